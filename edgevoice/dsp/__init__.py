@@ -1,0 +1,1 @@
+"""Signal processing: blocks in, values out, the same for any block size."""

@@ -1,0 +1,29 @@
+"""Errors that reach the user as one line, with no traceback."""
+
+
+class EdgevoiceError(Exception):
+    """Something outside the program is wrong. The message names the cause and, where known, the cure."""
+
+    exit_status = 2
+
+
+class ConfigError(EdgevoiceError):
+    """A setting is unknown or has a bad value."""
+
+
+class AudioError(EdgevoiceError):
+    """A file or device gives no usable audio."""
+
+
+class StoreError(EdgevoiceError):
+    """The store, or a backup of it, cannot be read or written as asked."""
+
+
+class BrokerError(EdgevoiceError):
+    """The broker cannot be used as configured."""
+
+
+class EnrollmentError(EdgevoiceError):
+    """The takes cannot make a safe model."""
+
+    exit_status = 1

@@ -1,0 +1,92 @@
+"""Every setting, with its default and its range. config/edgevoice.yaml explains them."""
+
+from datetime import date
+from typing import Annotated, Literal, TypeAlias
+
+from msgspec import Meta, Struct
+
+EngineName: TypeAlias = Literal["fused", "tespap", "symbolic"]
+SecurityLevel: TypeAlias = Literal["relaxed", "standard", "strict"]
+
+
+class Section(Struct, frozen=True, forbid_unknown_fields=True):
+    """A misspelt key is an error, never a silent default."""
+
+
+class Microphone(Section, frozen=True):
+    name: str | None = None
+
+
+class Sounds(Section, frozen=True):
+    enabled: bool = False
+    speaker: str | None = None
+    accept: str | None = None
+    reject: str | None = None
+
+
+class Endpoints(Section, frozen=True):
+    pre_roll_ms: Annotated[int, Meta(ge=100, le=1000)] = 400
+    hangover_ms: Annotated[int, Meta(ge=200, le=2000)] = 800
+    max_utterance_s: Annotated[int, Meta(ge=6, le=30)] = 12
+
+
+class Tespap(Section, frozen=True):
+    threshold: Literal["th1", "th2"] = "th2"
+
+
+class Mqtt(Section, frozen=True):
+    broker: str = "mqtt://localhost:1883"
+    username: str | None = None
+    password_file: str | None = None
+    ca_file: str | None = None
+    cert_file: str | None = None
+    key_file: str | None = None
+    allow_plaintext: bool = False
+    home_assistant: bool = True
+    discovery_prefix: Annotated[str, Meta(pattern=r"^[\w-]+(/[\w-]+)*\Z")] = "homeassistant"
+
+
+class Lockout(Section, frozen=True):
+    tries: Annotated[int, Meta(ge=1, le=100)] = 5
+    wait_s: Annotated[int, Meta(ge=30, le=3600)] = 30
+    max_wait_s: Annotated[int, Meta(ge=30, le=86_400)] = 900
+
+
+class Replay(Section, frozen=True):
+    enabled: bool = True
+    attempts: Annotated[int, Meta(ge=2000, le=20_000)] = 2000
+
+
+class Challenge(Section, frozen=True):
+    enabled: bool = False
+    digits: Annotated[int, Meta(ge=4, le=8)] = 4
+    answer_s: Annotated[int, Meta(ge=4, le=30)] = 10
+
+
+class Arming(Section, frozen=True):
+    required: bool = False
+    window_s: Annotated[int, Meta(ge=3, le=300)] = 15
+
+
+class Access(Section, frozen=True):
+    """When one user may enter, in the device's time zone."""
+
+    hours: tuple[str, ...] | None = None
+    expires: date | None = None
+
+
+class Settings(Section, frozen=True):
+    device: Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]{1,64}\Z")] = "door"
+    store: str | None = None
+    engine: EngineName = "fused"
+    security: SecurityLevel = "standard"
+    microphone: Microphone = Microphone()
+    sounds: Sounds = Sounds()
+    endpoints: Endpoints = Endpoints()
+    tespap: Tespap = Tespap()
+    mqtt: Mqtt = Mqtt()
+    lockout: Lockout = Lockout()
+    replay: Replay = Replay()
+    challenge: Challenge = Challenge()
+    arming: Arming = Arming()
+    access: dict[str, Access] = {}

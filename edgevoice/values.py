@@ -1,0 +1,73 @@
+"""Values that pass between the stages of the pipeline. Positions count 16 kHz samples of the stream."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+RATE_HZ = 16_000
+
+Floats: TypeAlias = NDArray[np.float32]
+Samples: TypeAlias = NDArray[np.float32]
+"""Mono audio at RATE_HZ, high-passed, with full scale at 1."""
+
+
+@dataclass(frozen=True, slots=True)
+class Chunk:
+    """The next samples of an utterance that is still open. An utterance's chunks are contiguous."""
+
+    offset: int
+    samples: Samples
+
+
+@dataclass(frozen=True, slots=True)
+class Utterance:
+    """Speech from `start` to `end`. `samples` begin at `offset` and are its chunks joined, margins included."""
+
+    offset: int
+    samples: Samples
+    start: int
+    end: int
+    capped: bool = False
+    """Cut at the length cap. The next chunk follows on with no gap."""
+
+    @property
+    def speech(self) -> Samples:
+        return self.samples[self.start - self.offset : self.end - self.offset]
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    """How well the audio from `start` to `end` fits one user. Higher scores are more alike."""
+
+    user: str
+    score: float
+    threshold: float
+    reason: Literal["match", "no_match", "poor_audio"]
+    start: int
+    end: int
+    tried: bool
+    """It was a try at this user's passphrase, in any voice, rather than passing talk."""
+    near: bool
+    """It passed or nearly did, so a recording of it might pass."""
+
+    @property
+    def passed(self) -> bool:
+        return self.reason == "match"
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    """A try at a passphrase, reported as soon as it is judged. `samples` hold the match's span."""
+
+    match: Match
+    samples: Samples
+
+
+@dataclass(frozen=True, slots=True)
+class Ended:
+    """An utterance is over. Its attempts came first; `best` is its highest match, if any could be scored."""
+
+    utterance: Utterance
+    best: Match | None
