@@ -1,0 +1,93 @@
+"""What the guard asks the daemon to publish, play or save. No event holds audio or a passphrase."""
+
+from typing import Annotated, Literal, TypeAlias
+
+import msgspec
+from msgspec import Meta, Struct
+
+Reason: TypeAlias = Literal[
+    "match",
+    "no_match",
+    "no_speech",
+    "poor_audio",
+    "replay",
+    "locked_out",
+    "not_armed",
+    "outside_hours",
+    "expired",
+    "clock_wrong",
+    "no_digits",
+    "challenge_failed",
+]
+PrintKind: TypeAlias = Literal["passed", "near", "copy"]
+
+
+class Published(Struct, frozen=True):
+    def to_json(self) -> str:
+        return msgspec.json.encode(self).decode()
+
+
+class Decision(Published, frozen=True):
+    """An accept or a reject. `user` is null on a reject; the last three fields are stream positions."""
+
+    event_type: Literal["accept", "reject"]
+    user: str | None
+    score: float | None
+    threshold: float | None
+    reason: Reason
+    id: str
+    time: str
+    start_s: float
+    end_s: float
+    decided_s: float
+
+
+class Prompt(Published, frozen=True):
+    """Digits to say within `answer_s` of the prompt's end, which `Guard.played` must report."""
+
+    digits: tuple[int, ...]
+    answer_s: int
+    id: str
+    time: str
+
+
+class LockoutStatus(Published, frozen=True):
+    """Sent first of all, then when a wait begins or ends."""
+
+    locked: bool
+    wait_s: int
+
+
+class Cue(Struct, frozen=True):
+    """A sound to play. `Guard.played` should report its end, so that it is not taken for speech."""
+
+    sound: Literal["accept", "reject"]
+
+
+class GuardState(Struct, frozen=True):
+    """What must survive a restart. As an event, it replaces the saved state."""
+
+    failures: Annotated[int, Meta(ge=0)] = 0
+    wait_s: Annotated[float, Meta(ge=0, le=86_400)] = 0.0
+    """The wait that a restart must serve."""
+    latest_unix_s: float = 0.0
+    """The latest time that the wall clock has shown."""
+
+
+class AttemptPrint(Struct, frozen=True):
+    """One entry of the replay memory. Serials rise with time."""
+
+    serial: int
+    user: str
+    kind: PrintKind
+    data: bytes
+
+
+class SavePrint(Struct, frozen=True):
+    """Save `added`, and delete the prints with the `evicted` serials."""
+
+    added: AttemptPrint
+    evicted: tuple[int, ...]
+
+
+Event: TypeAlias = Decision | Prompt | LockoutStatus | Cue | GuardState | SavePrint

@@ -1,0 +1,75 @@
+"""The second factor, and each user's hours and expiry."""
+
+import math
+from collections.abc import Mapping
+from datetime import UTC, datetime
+
+from edgevoice import settings
+from edgevoice.events import Reason
+from edgevoice.policy.hours import parse_hours
+from edgevoice.policy.moment import Now
+
+EARLIEST_UNIX_S = datetime(2025, 1, 1, tzinfo=UTC).timestamp()
+CLOCK_SLACK_S = 300
+
+
+class Arming:
+    """A window in which anyone, or one named user, may enter once."""
+
+    def __init__(self, rules: settings.Arming) -> None:
+        self._rules = rules
+        self._until_s = -math.inf
+        self._only: str | None = None
+
+    def arm(self, now: Now, only: str | None) -> None:
+        self._until_s, self._only = now.seconds + self._rules.window_s, only
+
+    def disarm(self) -> None:
+        self._until_s = -math.inf
+
+    def listening(self, now: Now) -> bool:
+        return not self._rules.required or now.seconds <= self._until_s
+
+    def admits(self, user: str) -> bool:
+        return not self._rules.required or self._only in (None, user)
+
+
+class Calendar:
+    """Hours and expiry dates, judged by a wall clock that may be wrong.
+
+    A clock that shows an earlier time than it once did is not believed, unless the system vouches for it.
+    """
+
+    def __init__(self, access: Mapping[str, settings.Access], latest_unix_s: float) -> None:
+        self._expiries = {user: rules.expires for user, rules in access.items() if rules.expires}
+        self._hours = {
+            user: [parse_hours(text) for text in rules.hours]
+            for user, rules in access.items()
+            if rules.hours is not None
+        }
+        self.latest_unix_s = latest_unix_s
+
+    def observe(self, now: Now) -> bool:
+        """Follow the clock. True if a restart must not forget it: a user expired, or the mark was wrong."""
+        before, unix_s = self.latest_unix_s, now.wall.timestamp()
+        if unix_s <= before and not now.synchronized:
+            return False
+        self.latest_unix_s = unix_s
+        if unix_s < before - CLOCK_SLACK_S:
+            return True
+        if not self._expiries:
+            return False
+        last_seen, today = datetime.fromtimestamp(before, now.wall.tzinfo).date(), now.wall.date()
+        return any(last_seen <= expiry < today for expiry in self._expiries.values())
+
+    def refusal(self, user: str, now: Now) -> Reason | None:
+        expiry, hours = self._expiries.get(user), self._hours.get(user)
+        if expiry is None and hours is None:
+            return None
+        if now.wall.timestamp() < max(EARLIEST_UNIX_S, self.latest_unix_s - CLOCK_SLACK_S):
+            return "clock_wrong"
+        if expiry and now.wall.date() > expiry:
+            return "expired"
+        if hours is not None and not any(now.wall in entry for entry in hours):
+            return "outside_hours"
+        return None

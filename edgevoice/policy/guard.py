@@ -1,0 +1,227 @@
+"""Turns what the pipeline hears into decisions.
+
+- An attempt that may enter is accepted at once. One that fails is counted at once.
+- A reject waits for the end of the utterance. Whether and when its sound plays never depends on what was
+  said, so a guesser at the door learns nothing from it.
+- Every attempt that came near is remembered, even when the lock could not have opened.
+- What the guard knows is in memory. The daemon saves it, but a failed save changes no decision.
+"""
+
+import math
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from random import SystemRandom
+
+from edgevoice.engines.protocol import Model
+from edgevoice.events import AttemptPrint, Cue, Decision, Event, GuardState, LockoutStatus, Prompt, Reason
+from edgevoice.policy.access import Arming, Calendar
+from edgevoice.policy.challenge import ECHO_SAMPLES, AnswerChecker, Challenge, draw_digits
+from edgevoice.policy.chatter import Chatter
+from edgevoice.policy.lockout import Lockout
+from edgevoice.policy.moment import Now
+from edgevoice.policy.replay import ReplayMemory
+from edgevoice.settings import Settings
+from edgevoice.values import RATE_HZ, Attempt, Ended, Match, Utterance
+
+TALK_REJECTS = 20
+REJECT_SOUNDS = 8
+
+
+class Guard:
+    """Each method returns events in the order in which to act on them. Use it from one thread."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        now: Now,
+        state: GuardState,
+        prints: Iterable[AttemptPrint],
+        check_answer: AnswerChecker,
+        random_below: Callable[[int], int] = SystemRandom().randrange,
+    ) -> None:
+        self._settings = settings
+        self._check_answer = check_answer
+        self._random_below = random_below
+        self._lockout = Lockout(settings.lockout, state.failures, state.wait_s, now.seconds)
+        self._arming = Arming(settings.arming)
+        self._calendar = Calendar(settings.access, state.latest_unix_s)
+        self._memory = ReplayMemory(settings.replay.attempts, prints) if settings.replay.enabled else None
+        self._digit_models: Mapping[str, Model] = {}
+        self._challenge: Challenge | None = None
+        self._talk, self._sounds = Chatter(TALK_REJECTS), Chatter(REJECT_SOUNDS)
+        self._own_sound_end = -math.inf
+        self._refused: tuple[Match, Reason] | None = None
+        self._answered = False
+        self._saved = (state.failures, state.wait_s)
+        self._clock_unsaved = False
+        self._shown_locked: bool | None = None
+
+    def set_users(
+        self, take_prints: Mapping[str, Sequence[bytes]], digit_models: Mapping[str, Model]
+    ) -> None:
+        """Call at the start and whenever the enrolments change."""
+        self._digit_models = digit_models
+        if self._memory:
+            self._memory.protect([data for prints in take_prints.values() for data in prints])
+
+    def forget(self, user: str) -> None:
+        """Drop the prints of a user who has been removed."""
+        if self._memory:
+            self._memory.forget(user)
+
+    def arm(self, now: Now, user: str | None = None) -> None:
+        self._arming.arm(now, user)
+
+    def played(self, now: Now, sound: Prompt | Cue) -> None:
+        """The lock's own sound ended at `now.position`. With no speaker, report a prompt at once."""
+        self._own_sound_end = now.position
+        if self._challenge and isinstance(sound, Prompt) and sound.digits == self._challenge.digits:
+            self._challenge.played(now)
+
+    def tick(self, now: Now) -> list[Event]:
+        """Call a few times a second."""
+        return self._advance(now) + self._changes(now)
+
+    def hear(self, now: Now, heard: Attempt | Ended) -> list[Event]:
+        events = self._advance(now)
+        if isinstance(heard, Attempt):
+            events += self._attempt(now, heard)
+        elif self._challenge:
+            events += self._answer(now, self._challenge, heard.utterance)
+        else:
+            events += self._ended(now, heard)
+        return events + self._changes(now)
+
+    def interrupt(self, now: Now) -> list[Event]:
+        """The input ended, or the open utterance was dropped: reject whatever is undecided."""
+        events = self._advance(now)
+        if self._challenge:
+            events += self._fail_challenge(now, self._challenge)
+        if self._refused:
+            match, reason = self._refused
+            events.append(_decision(now, reason, match, match.start, match.end))
+        self._refused, self._answered = None, False
+        return events + self._changes(now)
+
+    def _advance(self, now: Now) -> list[Event]:
+        self._lockout = self._lockout.at(now.seconds)
+        self._clock_unsaved |= self._calendar.observe(now)
+        if self._challenge and self._challenge.over(now):
+            return self._fail_challenge(now, self._challenge)
+        return []
+
+    def _attempt(self, now: Now, attempt: Attempt) -> list[Event]:
+        match, copied = attempt.match, False
+        saves: list[Event] = []
+        if self._memory and (match.near or match.passed):
+            copied, save = self._memory.hear(attempt)
+            saves.append(save)
+        if self._challenge:
+            return saves
+        reason = self._barred(now)
+        if not reason and (copied or not match.passed):
+            self._lockout = self._lockout.failed(now.seconds)
+            reason = "replay" if copied else match.reason
+        reason = reason or self._refusal(now, match.user)
+        if reason:
+            if self._refused is None or match.score > self._refused[0].score:
+                self._refused = (match, reason)
+            return saves
+        self._refused = None
+        self._arming.disarm()
+        if not self._settings.challenge.enabled:
+            self._answered = True
+            return self._accept(now, match, match.end) + saves
+        rules = self._settings.challenge
+        self._challenge = Challenge(self._settings, match, draw_digits(rules.digits, self._random_below), now)
+        return [Prompt(self._challenge.digits, rules.answer_s, _new_id(), now.rfc3339), *saves]
+
+    def _barred(self, now: Now) -> Reason | None:
+        """Why nobody can enter just now. Tries are not counted then, as they cannot succeed."""
+        if self._lockout.locked:
+            return "locked_out"
+        return None if self._arming.listening(now) else "not_armed"
+
+    def _refusal(self, now: Now, user: str) -> Reason | None:
+        """Why a user whose passphrase passed cannot enter."""
+        if not self._arming.admits(user):
+            return "not_armed"
+        if self._settings.challenge.enabled and user not in self._digit_models:
+            return "no_digits"
+        return self._calendar.refusal(user, now)
+
+    def _ended(self, now: Now, ended: Ended) -> list[Event]:
+        utterance, best = ended.utterance, ended.best
+        refused, answered = self._refused, self._answered
+        self._refused, self._answered = None, answered and utterance.capped
+        if answered and not refused:
+            return []
+        own_sound = utterance.end <= self._own_sound_end + ECHO_SAMPLES
+        events: list[Event] = []
+        if refused:
+            match, reason = refused
+            events.append(_decision(now, reason, match, match.start, match.end))
+        elif not own_sound and self._talk.allows(now.seconds):
+            reason = "no_speech" if best is None else "no_match" if best.passed else best.reason
+            events.append(_decision(now, self._barred(now) or reason, best, utterance.start, utterance.end))
+        if own_sound or not self._arming.listening(now):
+            return events
+        if self._sounds.allows(now.seconds) and not utterance.capped:
+            events += self._cue(Cue("reject"))
+        return events
+
+    def _answer(self, now: Now, challenge: Challenge, utterance: Utterance) -> list[Event]:
+        audio = challenge.hear(utterance)
+        model = self._digit_models.get(challenge.match.user)
+        if audio is None or model is None:
+            return []
+        if self._check_answer(model, challenge.digits, audio, self._settings.security):
+            self._challenge = None
+            return self._accept(now, challenge.match, challenge.end)
+        return self._fail_challenge(now, challenge) if challenge.over(now) else []
+
+    def _fail_challenge(self, now: Now, challenge: Challenge) -> list[Event]:
+        self._challenge = None
+        self._lockout = self._lockout.failed(now.seconds)
+        decision = _decision(now, "challenge_failed", challenge.match, challenge.match.start, challenge.end)
+        return [decision, *self._cue(Cue("reject"))]
+
+    def _accept(self, now: Now, match: Match, end: int) -> list[Event]:
+        self._lockout = self._lockout.cleared()
+        self._clock_unsaved = True
+        return [_decision(now, "match", match, match.start, end), *self._cue(Cue("accept"))]
+
+    def _cue(self, cue: Cue) -> list[Event]:
+        return [cue] if self._settings.sounds.enabled else []
+
+    def _changes(self, now: Now) -> list[Event]:
+        events: list[Event] = []
+        if self._lockout.locked != self._shown_locked:
+            self._shown_locked = self._lockout.locked
+            events.append(LockoutStatus(self._lockout.locked, math.ceil(self._lockout.wait_s)))
+        # An open challenge is saved as failed, so that cutting the power does not excuse it.
+        lockout = self._lockout.failed(now.seconds) if self._challenge else self._lockout
+        if (lockout.failures, lockout.wait_s) != self._saved or self._clock_unsaved:
+            self._saved, self._clock_unsaved = (lockout.failures, lockout.wait_s), False
+            events.append(GuardState(*self._saved, self._calendar.latest_unix_s))
+        return events
+
+
+def _decision(now: Now, reason: Reason, match: Match | None, start: int, end: int) -> Decision:
+    opener = match if reason == "match" else None
+    return Decision(
+        event_type="accept" if opener else "reject",
+        user=opener.user if opener else None,
+        score=float(match.score) if match else None,
+        threshold=float(match.threshold) if match else None,
+        reason=reason,
+        id=_new_id(),
+        time=now.rfc3339,
+        start_s=int(start) / RATE_HZ,
+        end_s=int(end) / RATE_HZ,
+        decided_s=int(now.position) / RATE_HZ,
+    )
+
+
+def _new_id() -> str:
+    return os.urandom(16).hex()

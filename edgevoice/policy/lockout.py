@@ -1,0 +1,50 @@
+"""Slows a guesser down.
+
+From the `tries`-th failure on, each failure starts a wait, twice as long as the last, up to a cap. Only an
+accept clears the count. Otherwise one failure is forgiven at a time, more slowly than the longest wait
+passes, so pacing gains nothing. Only time that the lock has seen pass counts: the wall clock plays no part.
+"""
+
+from dataclasses import dataclass, replace
+
+from edgevoice import settings
+
+FORGIVE_AFTER_S = 3600
+
+
+@dataclass(frozen=True, slots=True)
+class Lockout:
+    rules: settings.Lockout
+    failures: int
+    wait_s: float
+    since_s: float
+    """When the wait began or, with no wait, when the next forgiveness began to be earned."""
+
+    @property
+    def locked(self) -> bool:
+        return self.wait_s > 0
+
+    def at(self, now_s: float) -> "Lockout":
+        """The state once time has moved on to `now_s`."""
+        free_s = now_s - self.since_s - self.wait_s
+        if free_s < 0 or not (self.failures or self.locked):
+            return self
+        forgiven, earned_s = divmod(free_s, max(FORGIVE_AFTER_S, self._longest_wait_s))
+        if not forgiven and not self.locked:
+            return self
+        return Lockout(self.rules, max(0, self.failures - int(forgiven)), 0.0, now_s - earned_s)
+
+    def failed(self, now_s: float) -> "Lockout":
+        # The count stops once the wait has reached its cap, so a siege is soon forgiven.
+        doublings_to_cap = ((self._longest_wait_s - 1) // self.rules.wait_s).bit_length()
+        failures = min(self.failures + 1, self.rules.tries + doublings_to_cap)
+        doublings = failures - self.rules.tries
+        wait_s = min(self.rules.wait_s << doublings, self._longest_wait_s) if doublings >= 0 else 0
+        return Lockout(self.rules, failures, float(wait_s), now_s)
+
+    def cleared(self) -> "Lockout":
+        return replace(self, failures=0)
+
+    @property
+    def _longest_wait_s(self) -> int:
+        return max(self.rules.wait_s, self.rules.max_wait_s)
