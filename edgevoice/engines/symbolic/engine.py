@@ -1,0 +1,84 @@
+"""The symbolic method behind the engine protocol."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from edgevoice.engines.protocol import Model
+from edgevoice.engines.symbolic.assertion import assertion_of, merge
+from edgevoice.engines.symbolic.similarity import similarity
+from edgevoice.engines.symbolic.spectrum import Doubles
+from edgevoice.engines.symbolic.tracks import measure
+from edgevoice.errors import EnrollmentError
+from edgevoice.settings import SecurityLevel
+from edgevoice.values import Match, Utterance
+
+THRESHOLDS: dict[SecurityLevel, float] = {"relaxed": 0.71, "standard": 0.73, "strict": 0.75}
+RISE_PER_TENFOLD_USERS = 0.02
+NEAR_MARGIN = 0.05
+TRIED_SCORE = 0.6
+"""One score covers voice and phrase, so a try is whatever scores higher than nearly all passing talk."""
+
+
+@dataclass(frozen=True, slots=True)
+class Voiceprint:
+    start: int
+    end: int
+    assertion: Doubles | None
+    """None if there was too little speech to measure."""
+
+
+class KnowledgeBase:
+    """An assertion object for each user's phrase."""
+
+    def __init__(self, models: Mapping[str, Model], threshold: float) -> None:
+        self._users = list(models)
+        self._assertions = np.array([model["assertion"] for model in models.values()])
+        self._threshold = threshold
+
+    def rank(self, features: Voiceprint) -> list[Match]:
+        if features.assertion is None or not self._users:
+            return []
+        scores = similarity(self._assertions, features.assertion).tolist()
+        matches = [
+            Match(
+                user,
+                score,
+                self._threshold,
+                "match" if score >= self._threshold else "no_match",
+                features.start,
+                features.end,
+                tried=score >= TRIED_SCORE,
+                near=score >= self._threshold - NEAR_MARGIN,
+            )
+            for user, score in zip(self._users, scores, strict=True)
+        ]
+        return sorted(matches, key=lambda match: -match.score)
+
+    def listener(self) -> None:
+        return None
+
+
+class SymbolicEngine:
+    version = "symbolic-1"
+
+    def __init__(self, security: SecurityLevel) -> None:
+        self._threshold = THRESHOLDS[security]
+
+    def features(self, utterance: Utterance) -> Voiceprint:
+        tracks = measure(utterance.speech)
+        return Voiceprint(utterance.start, utterance.end, assertion_of(tracks) if tracks else None)
+
+    def model(self, takes: Sequence[Voiceprint]) -> Model:
+        assertions = [take.assertion for take in takes if take.assertion is not None]
+        if not assertions:
+            raise EnrollmentError("no take holds enough speech for the symbolic engine; use a longer phrase")
+        return {"assertion": merge(assertions)}
+
+    def roster(self, models: Mapping[str, Model], only: str | None = None) -> KnowledgeBase:
+        scored = {user: model for user, model in models.items() if only in (None, user)}
+        # Each further user is one more chance for a stranger.
+        rise = RISE_PER_TENFOLD_USERS * math.log10(max(len(scored), 1))
+        return KnowledgeBase(scored, self._threshold + rise)
