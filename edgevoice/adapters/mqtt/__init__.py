@@ -1,0 +1,1 @@
+"""MQTT: the lock's link, the reference subscriber and Home Assistant discovery."""

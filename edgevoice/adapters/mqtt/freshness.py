@@ -1,0 +1,69 @@
+"""Whether a message may be acted on now. Every subscriber that we ship asks here. No I/O and no clock."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, Literal, TypeAlias
+
+import msgspec
+
+from edgevoice.adapters.mqtt.messages import MAX_PACKET_BYTES, Message
+from edgevoice.events import Decision
+
+MAX_AGE_S = 2.0
+REMEMBERED_IDS = 10_000
+MAX_ID_CHARS = 128
+
+Flaw: TypeAlias = Literal["malformed", "retained", "stale", "future", "duplicate"]
+Instant: TypeAlias = Annotated[datetime, msgspec.Meta(tz=True)]
+
+
+@dataclass(frozen=True, slots=True)
+class Ignored:
+    """Holds nothing of the message, so that no careless caller can act on it."""
+
+    flaw: Flaw
+    age_s: float = 0.0
+
+    def __str__(self) -> str:
+        clocks = "if this keeps happening, synchronise both clocks"
+        return {
+            "malformed": "a malformed message",
+            "retained": "a retained message",
+            "duplicate": "a duplicate message",
+            "stale": f"a stale message, {self.age_s:.1f} s old: {clocks}",
+            "future": f"a message dated {-self.age_s:.1f} s in the future: {clocks}",
+        }[self.flaw]
+
+
+def untimely(sent: datetime, now: datetime, max_age_s: float = MAX_AGE_S) -> Ignored | None:
+    age_s = (now - sent).total_seconds()
+    return None if abs(age_s) <= max_age_s else Ignored("stale" if age_s > 0 else "future", age_s)
+
+
+class Sieve:
+    """Lets each well-formed, timely decision through once."""
+
+    def __init__(self, max_age_s: float = MAX_AGE_S) -> None:
+        self._max_age_s = max_age_s
+        self._seen: dict[str, None] = {}
+
+    def sift(self, message: Message, now: datetime) -> Decision | Ignored:
+        if message.retained:
+            return Ignored("retained")
+        if len(message.payload) > MAX_PACKET_BYTES:
+            return Ignored("malformed")
+        try:
+            decision = msgspec.json.decode(message.payload, type=Decision)
+            sent = msgspec.convert(decision.time, Instant)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            return Ignored("malformed")
+        matched = bool(decision.user) and decision.reason == "match"
+        if not 0 < len(decision.id) <= MAX_ID_CHARS or (decision.event_type == "accept" and not matched):
+            return Ignored("malformed")
+        if decision.id in self._seen:
+            return Ignored("duplicate")
+        # Untimely ones are remembered too: one dated ahead would otherwise pass when sent again later.
+        self._seen[decision.id] = None
+        if len(self._seen) > REMEMBERED_IDS:
+            del self._seen[next(iter(self._seen))]
+        return untimely(sent, now, self._max_age_s) or decision
