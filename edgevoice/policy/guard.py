@@ -8,9 +8,8 @@
 """
 
 import math
-import os
+import secrets
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from random import SystemRandom
 
 from edgevoice.engines.protocol import Model
 from edgevoice.events import AttemptPrint, Cue, Decision, Event, GuardState, LockoutStatus, Prompt, Reason
@@ -37,7 +36,7 @@ class Guard:
         state: GuardState,
         prints: Iterable[AttemptPrint],
         check_answer: AnswerChecker,
-        random_below: Callable[[int], int] = SystemRandom().randrange,
+        random_below: Callable[[int], int] = secrets.randbelow,
     ) -> None:
         self._settings = settings
         self._check_answer = check_answer
@@ -84,6 +83,8 @@ class Guard:
 
     def hear(self, now: Now, heard: Attempt | Ended) -> list[Event]:
         events = self._advance(now)
+        if self._memory and isinstance(heard, Ended) and not heard.utterance.capped:
+            self._memory.end_utterance()
         if isinstance(heard, Attempt):
             events += self._attempt(now, heard)
         elif self._challenge:
@@ -95,6 +96,8 @@ class Guard:
     def interrupt(self, now: Now) -> list[Event]:
         """The input ended, or the open utterance was dropped: reject whatever is undecided."""
         events = self._advance(now)
+        if self._memory:
+            self._memory.end_utterance()
         if self._challenge:
             events += self._fail_challenge(now, self._challenge)
         if self._refused:
@@ -114,7 +117,8 @@ class Guard:
         match, copied = attempt.match, False
         saves: list[Event] = []
         if self._memory and (match.near or match.passed):
-            copied, save = self._memory.hear(attempt)
+            save = self._memory.hear(attempt)
+            copied = save.added.kind == "copy"
             saves.append(save)
         if self._challenge:
             return saves
@@ -224,4 +228,4 @@ def _decision(now: Now, reason: Reason, match: Match | None, start: int, end: in
 
 
 def _new_id() -> str:
-    return os.urandom(16).hex()
+    return secrets.token_hex(16)

@@ -1,12 +1,123 @@
-"""A print: enough of a recording to know a copy of it, and too little to play."""
+"""A print: enough of a recording to know a copy of it, and too little to play.
+
+It lists the time, frequency and phase of 192 spectral peaks below 1.4 kHz, with no loudness. A room or
+loudspeaker turns each frequency's phase by a fixed angle, so a copy keeps the phase difference between two
+peaks of one frequency, even seconds apart. Nobody can say a phrase twice with such precision.
+"""
+
+from collections.abc import Iterator
 
 import numpy as np
+import soxr
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
-from edgevoice.values import Samples
+from edgevoice.kernel import ffi, lib, pointer
+from edgevoice.values import RATE_HZ, Floats, Samples
 
-PRINT_VERSION = 0
+PRINT_VERSION = 1
+PEAKS: int = lib.EV_PRINT_PEAKS
+BINS: int = lib.EV_PRINT_BINS
+PRINT_BYTES = 1 + 3 * PEAKS
+"""The version, then the rows that csrc/replay.h describes."""
+
+LOW_RATE_HZ = 4000
+FRAME, HOP = 256, 64
+LONGEST_FRAMES = 2000
+LOWEST_BIN = 10
+"""156 Hz: above mains hum, and small loudspeakers give nothing lower."""
+ABOVE_NOISE = 3.0
+AUDIBLE = 1.5
+TILT = 0.7
+"""How far weak bands are raised when peaks are chosen, so that no one band holds them all."""
+
+SPEEDS = (1.0, 0.986, 1.014)
+SPEED_SPACING = 0.014 / lib.EV_REPLAY_TRIALS
+SHORTLIST, PLAIN_CANDIDATES, SPEED_CANDIDATES = 400, 16, 3
+SPEED_HANDICAP = 1.5
+"""What trying hundreds of speeds adds to a fresh take's best score."""
+
+_WINDOW = np.hanning(FRAME + 1)[:-1].astype(np.float32)
+
+
+def _band_mean(width: int) -> Floats:
+    """A matrix that averages each bin with those beside it."""
+    beside = np.abs(np.subtract.outer(np.arange(BINS), np.arange(BINS))) <= width // 2
+    return np.asarray(beside / beside.sum(axis=0), np.float32)
+
+
+_NEIGHBOURS, _BAND = _band_mean(9), _band_mean(15)
+
+
+class Sound:
+    """A recording's low spectrum: the source of its print, and what older prints are sought in."""
+
+    def __init__(self, samples: Samples) -> None:
+        low = soxr.resample(samples, RATE_HZ, LOW_RATE_HZ, "LQ")
+        low = np.concatenate([low, np.zeros(max(0, FRAME - len(low)), low.dtype)])
+        frames = sliding_window_view(low, FRAME)[::HOP][:LONGEST_FRAMES]
+        spectrum = np.fft.rfft(frames * _WINDOW)[:, :BINS].astype(np.complex64)
+        spectrum[:, 1::2] *= -1  # Phase at the frame's middle is alike in all the bins of one peak.
+        level = np.abs(spectrum) + np.float32(1e-9)
+        noise = np.sort(level[::4], axis=0)[len(level) // 16]  # The lower quartile of every fourth frame.
+        phase = np.rint(np.angle(spectrum) * np.float32(128 / np.pi)).astype(np.int32).astype(np.uint8)
+        log_level = np.log(level + 2 * noise)
+        self._contrast = np.clip(log_level - log_level @ _NEIGHBOURS, -1, 1)
+        self._phase = np.maximum(phase, 1) * (level > AUDIBLE * noise)
+
+        steps, bins = _strongest_peaks(level, noise)
+        centre = round(steps.mean()) if len(steps) else 0
+        self._centre_frame = 2.0 * centre
+        columns = np.stack([steps - centre + 128, bins, phase[2 * steps, bins]])
+        columns = columns[:, (columns[0] >= 0) & (columns[0] < 256)]
+        rows = np.zeros((3, PEAKS), np.uint8)
+        rows[:, PEAKS - columns.shape[1] :] = columns
+        self.print = bytes([PRINT_VERSION]) + rows.tobytes()
+
+    def likeness(self, prints: NDArray[np.uint8]) -> float:
+        """How surely this is a copy of one of the prints, in standard deviations above chance.
+
+        Each row of `prints` is a print less its first byte.
+        """
+        return max(self._scores(prints), default=0.0) if len(prints) else 0.0
+
+    def _scores(self, prints: NDArray[np.uint8]) -> Iterator[float]:
+        """Levels pick a few candidates out of all the prints, and phases then judge those."""
+        contrast, phase = pointer(self._contrast), pointer(self._phase)
+        sound = ffi.new("ev_replay_sound *", (contrast, phase, len(self._phase), self._centre_frame))
+        scratch = pointer(np.empty(lib.EV_REPLAY_MAP_BYTES, np.int8))
+        for speed in SPEEDS:
+            sound.speed = speed
+            fits, centres = np.empty(len(prints), np.int32), np.empty(len(prints), np.float32)
+            lib.ev_replay_scan(sound, pointer(prints), len(prints), scratch, pointer(fits), pointer(centres))
+            order = np.argsort(-fits)[:SHORTLIST]
+            prints, centres = prints[order], centres[order]
+            trials = [(rank, lib.EV_REPLAY_TRIALS, SPEED_HANDICAP) for rank in range(SPEED_CANDIDATES)]
+            if speed == 1:
+                trials += [(rank, 1, 0.0) for rank in range(PLAIN_CANDIDATES)]
+            for rank, speeds, handicap in trials:
+                if rank < len(prints):
+                    row = pointer(prints[rank])
+                    yield lib.ev_replay_coherence(sound, row, centres[rank], speeds, SPEED_SPACING) - handicap
 
 
 def make_print(samples: Samples) -> bytes:
-    level = np.log(np.array([part.std() for part in np.array_split(samples, 64)]) + 1e-9)
-    return bytes([PRINT_VERSION]) + np.packbits(np.diff(level) > 0).tobytes()
+    return Sound(samples).print
+
+
+def _strongest_peaks(level: Floats, noise: Floats) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The steps (even frames) and bins of the peaks most likely to outlast noise and echo, by rising bin.
+
+    Steady tones count as noise: a hum would be in step with itself from one take to the next.
+    """
+    level = level[::2]
+    band = np.square(level).mean(axis=0) @ _BAND
+    # An echo spoils a fading peak sooner than a rising one.
+    rise = np.minimum(level / np.concatenate([level[:1], level[:-1]]), 2)
+    merit = (level - ABOVE_NOISE * noise) * rise / band ** (TILT / 2)
+    inner = level[:, LOWEST_BIN:-1]
+    is_peak = (inner > level[:, LOWEST_BIN - 1 : -2]) & (inner > level[:, LOWEST_BIN + 1 :])
+    bins, steps = np.nonzero((is_peak & (merit[:, LOWEST_BIN:-1] > 0)).T)
+    bins += LOWEST_BIN
+    chosen = np.sort(np.argsort(-merit[steps, bins])[:PEAKS])
+    return steps[chosen], bins[chosen]
