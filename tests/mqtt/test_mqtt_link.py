@@ -107,7 +107,7 @@ def test_an_absent_broker_is_retried_ever_more_slowly_and_logged_once(open_link,
 def test_arm_commands_are_handed_over_once(broker, open_link):
     link, sender = open_link(broker.url, armed=True), broker.collect()
     sender.publish(ARM, "{}")
-    sender.publish(ARM, {"user": "Zoë"})
+    sender.publish(ARM, {"user": "Zoe\u0308 ", "time": accept().time})
     assert commands_until(link, "Zoë") == [Arm(), Arm("Zoë")]
     assert link.take_commands() == []
 

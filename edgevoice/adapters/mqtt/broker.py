@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 DEFAULT_PORTS = {"mqtt": 1883, "mqtts": 8883}
 CREDENTIAL = "mqtt-password"
+MAX_LOGIN_CHARS = 1024
 MAX_PASSWORD_BYTES = 4096
 
 log = logging.getLogger(__name__)
@@ -47,6 +48,10 @@ def broker_from(settings: Mqtt) -> Broker | None:
             f"refusing plaintext to the remote broker {host}: anyone on the network could forge an accept. "
             "Use mqtts://, or set mqtt.allow_plaintext: true"
         )
+    if settings.username and (
+        len(settings.username) > MAX_LOGIN_CHARS or not settings.username.isprintable()
+    ):
+        raise BrokerError(f"mqtt.username must be one line of at most {MAX_LOGIN_CHARS} characters")
     tls = _tls_context(settings) if encrypted else None
     return Broker(host, port, tls, settings.username, _password(settings))
 
@@ -83,7 +88,7 @@ def _password(settings: Mqtt) -> str | None:
     if settings.password_file:
         if not settings.username:
             raise BrokerError("mqtt.password_file needs mqtt.username")
-        path = Path(settings.password_file).expanduser()
+        path = Path(settings.password_file)
         if not (password := _read_password(path)):
             raise BrokerError(f"the password file {path} is empty")
         return password
@@ -111,10 +116,7 @@ def _read_password(path: Path) -> str:
 def _tls_context(settings: Mqtt) -> "ssl.SSLContext":
     import ssl
 
-    ca_file, cert_file, key_file = (
-        Path(name).expanduser() if name else None
-        for name in (settings.ca_file, settings.cert_file, settings.key_file)
-    )
+    ca_file, cert_file, key_file = settings.ca_file, settings.cert_file, settings.key_file
     if key_file and not cert_file:
         raise BrokerError("mqtt.key_file needs mqtt.cert_file")
     try:

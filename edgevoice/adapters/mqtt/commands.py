@@ -1,12 +1,13 @@
 """The one command that the lock takes. No I/O and no clock."""
 
 from datetime import datetime
-from typing import Annotated
 
 import msgspec
 
 from edgevoice.adapters.mqtt.freshness import Ignored, Instant, untimely
 from edgevoice.adapters.mqtt.messages import Message
+from edgevoice.errors import EdgevoiceError
+from edgevoice.names import user_name
 
 MAX_COMMAND_BYTES = 1024
 
@@ -14,7 +15,7 @@ MAX_COMMAND_BYTES = 1024
 class Arm(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Listen for `user`, or for anyone. Unknown keys are refused, lest a misspelt `user` arm for everyone."""
 
-    user: Annotated[str, msgspec.Meta(min_length=1)] | None = None
+    user: str | None = None
     time: Instant | None = None
 
 
@@ -26,6 +27,7 @@ def arm_in(message: Message, now: datetime) -> Arm | Ignored:
         return Ignored("malformed")
     try:
         arm = msgspec.json.decode(message.payload, type=Arm)
-    except (msgspec.DecodeError, UnicodeDecodeError):
+        user = None if arm.user is None else user_name(arm.user)
+    except (msgspec.DecodeError, UnicodeDecodeError, EdgevoiceError):
         return Ignored("malformed")
-    return (untimely(arm.time, now) if arm.time else None) or arm
+    return (untimely(arm.time, now) if arm.time else None) or Arm(user)

@@ -168,7 +168,7 @@ class Session:
             self._denials.append(cures.for_denial(self._broker, "write", topic))
 
     def _received(self, _client: Client, _data: None, message: MQTTMessage) -> None:
-        self._on_message(Message(message.topic, message.payload, bool(message.retain)))
+        self._on_message(Message(message.topic, bytes(message.payload), bool(message.retain)))
 
 
 def _tune(_client: Client, _data: None, opened: Any) -> None:
@@ -179,7 +179,7 @@ def _tune(_client: Client, _data: None, opened: Any) -> None:
 
 
 def _properties(packet_type: int, **values: int) -> Properties:
-    properties = Properties(packet_type)
+    properties = Properties(packet_type)  # type: ignore[no-untyped-call]
     for name, value in values.items():
         setattr(properties, name, value)
     return properties
