@@ -29,7 +29,7 @@ COMMANDS = {
     "evaluate": "Measure error rates on a folder of recordings.",
     "bench": "Measure speed and memory on this machine.",
 }
-BAD_INPUT, INTERRUPTED = 2, 130
+REJECTED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 
 class _LazyCommands(click.Group):

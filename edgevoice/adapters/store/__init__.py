@@ -82,6 +82,7 @@ class Store:
     def __init__(self, directory: Path, *, wait_s: float = 30) -> None:
         self.directory = directory
         self._database = Database(directory, wait_s)
+        self.file = self._database.file
         self.memory = Memory(self._database)
 
     @classmethod
@@ -189,6 +190,11 @@ class Store:
                         "REPLACE INTO models VALUES (?, ?, ?)", (user.name, recipe.slot, sealed)
                     )
         return {user.name: models[user.name] for user in users if user.name in models}
+
+    def check_writable(self) -> None:
+        """Raise if a write would be refused. Nothing is changed."""
+        with self._database.connection() as connection:
+            connection.executescript("BEGIN IMMEDIATE; UPDATE revision SET number = random(); ROLLBACK")
 
     def check(self) -> None:
         """Read every page and every take, and raise if any is damaged."""

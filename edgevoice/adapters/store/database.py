@@ -65,12 +65,12 @@ class Database:
 
     def __init__(self, directory: Path, wait_s: float) -> None:
         self.directory = directory
-        self._file = directory / FILE_NAME
+        self.file = directory / FILE_NAME
         self._wait_s = wait_s
 
     def exists(self) -> bool:
         try:
-            self._file.stat()
+            self.file.stat()
         except FileNotFoundError:
             return False
         except OSError as error:
@@ -98,8 +98,8 @@ class Database:
             with suppress(PermissionError):
                 os.fchmod(folder, 0o700)
         # The journal of a deleted store must not be rolled back into its successor.
-        self._file.with_name(f"{FILE_NAME}-journal").unlink(missing_ok=True)
-        with closing(sqlite3.connect(":memory:")) as blank, write_private(self._file) as file:
+        self.file.with_name(f"{FILE_NAME}-journal").unlink(missing_ok=True)
+        with closing(sqlite3.connect(":memory:")) as blank, write_private(self.file) as file:
             blank.executescript(_SCHEMA)
             blank.execute("INSERT INTO guard VALUES (?)", (pack({}, STATE_LABEL),))
             blank.commit()
@@ -111,7 +111,7 @@ class Database:
 
     @contextmanager
     def connection(self) -> Iterator[sqlite3.Connection]:
-        uri = f"{self._file.absolute().as_uri()}?mode=rw"
+        uri = f"{self.file.absolute().as_uri()}?mode=rw"
         try:
             with closing(sqlite3.connect(uri, self._wait_s, isolation_level=None, uri=True)) as connection:
                 connection.executescript(_SESSION)

@@ -1,0 +1,42 @@
+"""What the daemon needs of each user besides the engine's model. `enroll` caches it for a quick start."""
+
+from typing import Any
+
+import numpy as np
+
+from edgevoice.adapters.store import Recipe, Store
+from edgevoice.engines.protocol import Engine, Model
+from edgevoice.enrollment import Enrollment
+from edgevoice.policy.prints import PRINT_VERSION, make_print
+from edgevoice.settings import Settings
+
+
+def recipes_for(engine: Engine[Any], *, digits: bool) -> list[Recipe]:
+    return [Recipe.of(engine), _PRINTS, *([_digits()] if digits else [])]
+
+
+def take_prints(store: Store) -> dict[str, list[bytes]]:
+    """The replay memory's print of each take."""
+    prints = store.derive(_PRINTS, cache=True)
+    return {name: [array.tobytes() for array in arrays.values()] for name, arrays in prints.items()}
+
+
+def digit_models(store: Store, settings: Settings) -> dict[str, Model]:
+    """For challenge mode, if it is on: the models of those users who have enrolled their digits."""
+    if not settings.challenge.enabled:
+        return {}
+    return {name: model for name, model in store.derive(_digits(), cache=True).items() if model}
+
+
+def _prints(enrollment: Enrollment) -> Model:
+    prints = (make_print(take.speech) for take in enrollment.takes)
+    return {str(index): np.frombuffer(data, np.uint8) for index, data in enumerate(prints)}
+
+
+_PRINTS = Recipe("prints", str(PRINT_VERSION), _prints)
+
+
+def _digits() -> Recipe:
+    from edgevoice.engines.fused.digits import digit_model, digits_version
+
+    return Recipe("digits", digits_version(), lambda user: digit_model(user.digits) if user.digits else {})

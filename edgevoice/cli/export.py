@@ -1,0 +1,33 @@
+"""`edgevoice export`."""
+
+from pathlib import Path
+
+import click
+
+from edgevoice.adapters.backup import SavedUser, write_backup
+from edgevoice.adapters.config import store_path
+from edgevoice.adapters.store import Store
+from edgevoice.cli.options import with_settings
+from edgevoice.errors import StoreError
+from edgevoice.settings import Settings
+
+
+@click.command("export")
+@click.argument("file", type=click.Path(path_type=Path, readable=False))
+@click.option("--user", "names", metavar="NAME", multiple=True, help="Export only this user. Repeatable.")
+@click.option("--replace", is_flag=True, help="Overwrite FILE if it exists.")
+@with_settings()
+def command(settings: Settings, file: Path, names: tuple[str, ...], replace: bool) -> None:
+    """Back users up to FILE. It holds recordings of their passphrases, so guard it like a key."""
+    store = Store.open(store_path(settings))
+    users = list(dict.fromkeys(map(store.user, names))) if names else store.users()
+    if not users:
+        raise StoreError(f"nobody is enrolled in {store.directory}")
+    if file.exists():
+        if not file.is_file() or file.samefile(store.file):
+            raise StoreError(f"{file} cannot be overwritten; name a new file")
+        if not replace:
+            raise StoreError(f"{file} exists; --replace overwrites it")
+    saved = (SavedUser(user.name, user.enrolled, store.stored_takes(user.name)) for user in users)
+    write_backup(file.resolve(), saved)
+    click.echo(f"Exported {len(users)} user{'s' * (len(users) != 1)}.")

@@ -1,0 +1,54 @@
+"""`edgevoice identify`."""
+
+import json
+import math
+import sys
+from collections.abc import Iterable
+
+import click
+
+from edgevoice.adapters.audio_files import read_audio
+from edgevoice.cli import BAD_INPUT, REJECTED, warn
+from edgevoice.cli.judging import load_roster
+from edgevoice.cli.options import json_option, with_settings
+from edgevoice.errors import AudioError
+from edgevoice.names import printable
+from edgevoice.pipeline import utterances_in
+from edgevoice.settings import Settings
+from edgevoice.values import Match
+
+_SHOWN_USERS = 5
+
+
+@click.command("identify")
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@json_option
+@with_settings(engine=True)
+def command(settings: Settings, files: tuple[str, ...], as_json: bool) -> None:
+    """Rank the enrolled users for each recording, best first. Coming first is not an accept.
+
+    Exit status: 1 if any has nothing to rank, 2 if any cannot be read.
+    """
+    engine, roster = load_roster(settings)
+    status = 0
+    for file in files:
+        try:
+            utterances = utterances_in(settings.endpoints, *read_audio(file))
+        except AudioError as error:
+            warn(str(error))
+            utterances, status = [], BAD_INPUT
+        scores = _best_scores(match for heard in utterances for match in roster.rank(engine.features(heard)))
+        status = max(status, 0 if scores else REJECTED)
+        if as_json:
+            click.echo(json.dumps({"file": file, "ranking": [{"user": u, "score": s} for u, s in scores]}))
+        else:
+            shown = ", ".join(f"{user} {score:.2f}" for user, score in scores[:_SHOWN_USERS])
+            click.echo(printable(f"{file}: {shown or 'nothing to rank'}"))
+    sys.exit(status)
+
+
+def _best_scores(matches: Iterable[Match]) -> list[tuple[str, float]]:
+    best: dict[str, float] = {}
+    for match in sorted((m for m in matches if math.isfinite(m.score)), key=lambda match: -match.score):
+        best.setdefault(match.user, float(match.score))
+    return list(best.items())
