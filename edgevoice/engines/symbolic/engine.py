@@ -15,8 +15,9 @@ from edgevoice.errors import EnrollmentError
 from edgevoice.settings import SecurityLevel
 from edgevoice.values import Match, Utterance
 
-THRESHOLDS: dict[SecurityLevel, float] = {"relaxed": 0.71, "standard": 0.73, "strict": 0.75}
-RISE_PER_TENFOLD_USERS = 0.02
+THRESHOLDS: dict[SecurityLevel, float] = {"relaxed": 0.68, "standard": 0.70, "strict": 0.72}
+"""No impostor of the train split reaches the standard one."""
+RISE_PER_TENFOLD_USERS = 0.03
 NEAR_MARGIN = 0.05
 TRIED_SCORE = 0.6
 """One score covers voice and phrase, so a try is whatever scores higher than nearly all passing talk."""
