@@ -14,6 +14,8 @@ enum {
     MIDDLE = 128 + SHIFTS / 2,
     LEVELS = 7, /* so that RUN cells of the map add up within a byte */
     RUN = 16,
+    TIMINGS = 16,
+    SPEEDS = 128,
     NEAR_BINS = 2,
     FAR_STEPS = 5, /* two takes can keep in phase for less than this */
 };
@@ -22,6 +24,8 @@ _Static_assert(256 * COLUMNS == EV_REPLAY_MAP_BYTES, "the map has a row for ever
 static const float TURNS_PER_BIN_FRAME = 0.25f;
 
 EV_INLINE int32_t nearest(float value) { return (int32_t)floorf(value + 0.5f); }
+
+EV_INLINE float within_one(float value) { return value > 1 ? 1 : value > -1 ? value : -1; }
 
 /* The sound's contrast on a print's axes, so that one peak's cells for all shifts lie side by side. */
 EV_INLINE void draw_map(const ev_replay_sound *sound, int8_t *map) {
@@ -35,7 +39,7 @@ EV_INLINE void draw_map(const ev_replay_sound *sound, int8_t *map) {
             int below = (int)at;
             if (below + 1 >= BINS) break;
             float contrast = row[below] + (at - (float)below) * (row[below + 1] - row[below]);
-            map[bin * COLUMNS + column] = (int8_t)nearest(LEVELS * contrast);
+            map[bin * COLUMNS + column] = (int8_t)nearest(LEVELS * within_one(contrast));
         }
     }
 }
@@ -90,7 +94,7 @@ EV_INLINE float refined(const ev_replay_sound *sound, const uint8_t *print, floa
     best = fits[3] > fits[best] ? 3 : best;
     float bend = fits[best - 1] - 2 * fits[best] + fits[best + 1];
     float fraction = bend < 0 ? 0.5f * (fits[best - 1] - fits[best + 1]) / bend : 0;
-    return centre + (float)(best - 2) + fmaxf(-1, fminf(1, fraction));
+    return centre + (float)(best - 2) + within_one(fraction);
 }
 
 /* Angles are in 65,536ths of a turn, so that they wrap by themselves. */
@@ -98,12 +102,18 @@ EV_INLINE uint16_t angle_of(float turns) { return (uint16_t)nearest(65536 * turn
 
 typedef struct {
     uint8_t step, bin;
-    uint16_t error; /* the sound's phase less the print's, at the first trial speed */
+    uint16_t error; /* the sound's phase less the print's, in the first trial */
     uint16_t drift; /* what each further trial adds to that */
 } heard_peak;
 
-EV_INLINE int hear_peaks(const ev_replay_sound *sound, const uint8_t *print, float centre, int32_t trials,
-                         float spacing, heard_peak *heard) {
+typedef struct {
+    int32_t count;
+    float frames_apart, speed_apart;
+} trial_range;
+
+EV_INLINE int hear_peaks(const ev_replay_sound *sound, const uint8_t *print, float centre, trial_range range,
+                         heard_peak *heard) {
+    centre = refined(sound, print, centre);
     int count = 0;
     for (int peak = 0; peak < PEAKS; peak++) {
         uint8_t step = print[peak], bin = print[PEAKS + peak];
@@ -111,9 +121,10 @@ EV_INLINE int hear_peaks(const ev_replay_sound *sound, const uint8_t *print, flo
         int32_t cell = cell_at(sound, nearest(at), nearest(bin * sound->speed));
         if (cell < 0 || !sound->phase[cell]) continue;
         float turns_per_frame = bin * sound->speed * TURNS_PER_BIN_FRAME;
-        uint16_t drift = angle_of(turns_per_frame * (at - centre) * spacing);
+        float frames_apart = range.frames_apart + (at - centre) * range.speed_apart;
+        uint16_t drift = angle_of(turns_per_frame * frames_apart);
         int32_t error = (sound->phase[cell] - print[2 * PEAKS + peak]) * 256 +
-                        angle_of(turns_per_frame * (at - (float)nearest(at))) - drift * (trials / 2);
+                        angle_of(turns_per_frame * (at - (float)nearest(at))) - drift * (range.count / 2);
         heard[count++] = (heard_peak){step, bin, (uint16_t)error, drift};
     }
     return count;
@@ -126,9 +137,9 @@ EV_INLINE uint16_t miss_of(uint16_t angle) {
 }
 
 EV_INLINE float coherence(const heard_peak *heard, int count, int32_t trials) {
-    int32_t misses[EV_REPLAY_TRIALS] = {0}, pairs = 0;
+    int32_t misses[SPEEDS] = {0}, pairs = 0;
     for (int a = 0; a < count; a++) {
-        uint16_t missed[EV_REPLAY_TRIALS];
+        uint16_t missed[SPEEDS];
         for (int32_t trial = 0; trial < trials; trial++) missed[trial] = 0;
         for (int b = a + 1; b < count && heard[b].bin <= heard[a].bin + NEAR_BINS; b++) {
             if (abs(heard[a].step - heard[b].step) < FAR_STEPS) continue;
@@ -143,12 +154,15 @@ EV_INLINE float coherence(const heard_peak *heard, int count, int32_t trials) {
     return pairs ? (float)(64 * pairs - least) / (128 * sqrtf((float)pairs / 12)) : 0;
 }
 
-EV_HOT float ev_replay_coherence(const ev_replay_sound *sound, const uint8_t *print, float centre,
-                                 int32_t trials, float spacing) {
+EV_HOT float ev_replay_coherence(const ev_replay_sound *sound, const uint8_t *print, float centre) {
     heard_peak heard[PEAKS];
-    int count = hear_peaks(sound, print, refined(sound, print, centre), trials, spacing, heard);
-    /* With the usual counts known, the compiler keeps each loop over trials in registers. */
-    if (trials == 1) return coherence(heard, count, 1);
-    if (trials == EV_REPLAY_TRIALS) return coherence(heard, count, EV_REPLAY_TRIALS);
-    return coherence(heard, count, trials);
+    trial_range range = {TIMINGS, .frames_apart = 4.0f / TIMINGS};
+    return coherence(heard, hear_peaks(sound, print, centre, range, heard), TIMINGS);
+}
+
+EV_HOT float ev_replay_coherence_at_speeds(const ev_replay_sound *sound, const uint8_t *print, float centre,
+                                           float spread) {
+    heard_peak heard[PEAKS];
+    trial_range range = {SPEEDS, .speed_apart = 2 * spread / SPEEDS};
+    return coherence(heard, hear_peaks(sound, print, centre, range, heard), SPEEDS);
 }

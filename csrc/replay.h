@@ -7,11 +7,10 @@
 #define EV_PRINT_PEAKS 192
 #define EV_PRINT_BINS 90
 #define EV_REPLAY_MAP_BYTES 81920
-#define EV_REPLAY_TRIALS 128
 
 /* Frames overlap by three quarters. Both arrays are [frames][EV_PRINT_BINS]. */
 typedef struct {
-    const float *contrast; /* how far each cell stands above the bins beside it, -1 to 1 */
+    const float *contrast; /* how far each cell stands out; the scan clips it to +-1 */
     const uint8_t *phase;  /* at the frame's middle; 0 where the cell is lost in noise */
     int32_t frames;
     float centre;          /* the frame on which a print's centre is expected, within 64 frames */
@@ -24,7 +23,10 @@ void ev_replay_scan(const ev_replay_sound *sound, const uint8_t *prints, int32_t
                     int32_t *fits, float *centres);
 
 /* How well the sound repeats the phase differences between a print's peaks of like frequency and unlike
-   time, in standard deviations above chance. No room or loudspeaker changes those differences. It is the
-   best over `trials` speeds (1 to EV_REPLAY_TRIALS), `spacing` apart, around the sound's own. */
-float ev_replay_coherence(const ev_replay_sound *sound, const uint8_t *print, float centre, int32_t trials,
-                          float spacing);
+   time, in standard deviations above chance. A room or loudspeaker leaves those differences alone.
+   This is the best over timings within two frames of `centre`. */
+float ev_replay_coherence(const ev_replay_sound *sound, const uint8_t *print, float centre);
+
+/* The same, as the best over speeds within `spread` of the sound's own. */
+float ev_replay_coherence_at_speeds(const ev_replay_sound *sound, const uint8_t *print, float centre,
+                                    float spread);

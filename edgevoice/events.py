@@ -70,7 +70,7 @@ class GuardState(Struct, frozen=True):
     failures: Annotated[int, Meta(ge=0)] = 0
     wait_s: Annotated[float, Meta(ge=0, le=86_400)] = 0.0
     """The wait that a restart must serve."""
-    latest_unix_s: float = 0.0
+    latest_unix_s: Annotated[float, Meta(ge=0)] = 0.0
     """The latest time that the wall clock has shown."""
 
 

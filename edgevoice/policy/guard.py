@@ -164,7 +164,7 @@ class Guard:
         events: list[Event] = []
         if refused:
             match, reason = refused
-            events.append(_decision(now, reason, match, match.start, match.end))
+            events.append(_decision(now, reason, match, utterance.start, utterance.end))
         elif not own_sound and self._talk.allows(now.seconds):
             reason = "no_speech" if best is None else "no_match" if best.passed else best.reason
             events.append(_decision(now, self._barred(now) or reason, best, utterance.start, utterance.end))

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from datetime import datetime
+from typing import TypeAlias
 
 from edgevoice.errors import ConfigError
 
@@ -25,13 +26,16 @@ _SYNONYMS = {
     r"\s*-\s*": "-",
 }
 _TIME = r"(\d{1,2})(?:[:.h]?(\d\d))?h?(?: *([ap])\.?m\.?)?"
-_TIMES = re.compile(rf"(?<![\d:]){_TIME}-{_TIME}(?!\S)")
+_WORDS = re.compile(rf"{_TIME}-{_TIME}(?!\S)|\S+")
+
+Span: TypeAlias = tuple[int, int]
+"""A start and a length, in minutes."""
 
 
 @dataclass(frozen=True, slots=True)
 class Hours:
-    spans: tuple[tuple[int, int], ...]
-    """Each span's start, counted from Monday 00:00, and its length, in minutes."""
+    spans: tuple[Span, ...]
+    """Counted from Monday 00:00."""
 
     def __contains__(self, when: datetime) -> bool:
         minute = when.weekday() * DAY_MIN + when.hour * 60 + when.minute
@@ -54,15 +58,35 @@ def _parse(text: str) -> Hours:
     text = " ".join(unicodedata.normalize("NFKC", text).lower().split())
     for pattern, plain in _SYNONYMS.items():
         text = re.sub(pattern, plain, text)
-    times = [_time_range(found) for found in _TIMES.finditer(text)]
-    day_lists = [part.split() for part in _TIMES.sub("\n", text).split("\n") if part.strip()]
-    if len(day_lists) > 1:
-        raise ValueError("each set of days needs an entry of its own")
-    if not times and not day_lists:
+    groups = _groups(text)
+    if len(groups) == 2 and not groups[0][0] and not groups[1][1]:
+        groups = [(groups[1][0], groups[0][1])]  # The times came first, and then their days.
+    if not groups:
         raise ValueError("they are empty")
-    days = {day for word in day_lists[0] for day in _day_range(word)} if day_lists else set(range(7))
-    times = times or [(0, DAY_MIN)]
-    return Hours(tuple((day * DAY_MIN + start, length) for day in sorted(days) for start, length in times))
+    if len(groups) > 1 and not groups[0][0]:
+        raise ValueError("the days must come before their times")
+    return Hours(
+        tuple(
+            (day * DAY_MIN + start, length)
+            for days, times in groups
+            for day in days or range(7)
+            for start, length in times or [(0, DAY_MIN)]
+        )
+    )
+
+
+def _groups(text: str) -> list[tuple[list[int], list[Span]]]:
+    """Each run of days, with the times that follow it."""
+    groups: list[tuple[list[int], list[Span]]] = []
+    for found in _WORDS.finditer(text):
+        is_days = found[1] is None
+        if not groups or (is_days and groups[-1][1]):
+            groups.append(([], []))
+        if is_days:
+            groups[-1][0].extend(_day_range(found[0]))
+        else:
+            groups[-1][1].append(_time_range(found))
+    return groups
 
 
 def _day_range(word: str) -> list[int]:
@@ -79,12 +103,15 @@ def _day(name: str) -> int:
     raise ValueError(f"{name!r} is neither a day nor a range of times")
 
 
-def _time_range(found: re.Match[str]) -> tuple[int, int]:
+def _time_range(found: re.Match[str]) -> Span:
     first, last = found.groups()[:3], found.groups()[3:]
     start, end = _minute(*first), _minute(*last)
-    # Read wrongly, "9-5" or "1-5pm" would let a guest in at night. Only "05" or "17" is surely 24-hour time.
-    unclear = [not half and hour[0] != "0" and int(hour) <= 12 for hour, _, half in (first, last)]
-    if (unclear[0] and (last[2] or (unclear[1] and end < start))) or (unclear[1] and first[2]):
+    # Read wrongly, "9-5", "1-5" or "1-5pm" would let a guest in at night. "05" and "17" are 24-hour times.
+    vague_start, vague_end = (
+        not half and hour[0] != "0" and int(hour) <= 12 for hour, _, half in (first, last)
+    )
+    maybe_pm = end < start < 13 * 60 or (vague_start and start < 6 * 60)
+    if (vague_start and last[2]) or (vague_end and (first[2] or maybe_pm)):
         raise ValueError(f"{found[0]!r} needs am or pm on both times, or 24-hour times such as 05:00")
     if start == end:
         raise ValueError(f"{found[0]!r} starts when it ends (a whole day is 00:00-24:00)")

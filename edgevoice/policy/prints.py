@@ -28,11 +28,13 @@ LOWEST_BIN = 10
 """156 Hz: above mains hum, and small loudspeakers give nothing lower."""
 ABOVE_NOISE = 3.0
 AUDIBLE = 1.5
+CONTRAST_GAIN, ONSET_GAIN = 0.7, 0.15
+"""A cell stands out above the bins beside it, and above its own bin just before, which fixes the timing."""
 TILT = 0.7
 """How far weak bands are raised when peaks are chosen, so that no one band holds them all."""
 
 SPEEDS = (1.0, 0.986, 1.014)
-SPEED_SPACING = 0.014 / lib.EV_REPLAY_TRIALS
+SPEED_SPREAD = 0.007
 SHORTLIST, PLAIN_CANDIDATES, SPEED_CANDIDATES = 400, 16, 3
 SPEED_HANDICAP = 1.5
 """What trying hundreds of speeds adds to a fresh take's best score."""
@@ -62,7 +64,8 @@ class Sound:
         noise = np.sort(level[::4], axis=0)[len(level) // 16]  # The lower quartile of every fourth frame.
         phase = np.rint(np.angle(spectrum) * np.float32(128 / np.pi)).astype(np.int32).astype(np.uint8)
         log_level = np.log(level + 2 * noise)
-        self._contrast = np.clip(log_level - log_level @ _NEIGHBOURS, -1, 1)
+        self._contrast = CONTRAST_GAIN * (log_level - log_level @ _NEIGHBOURS)
+        self._contrast[3:] += ONSET_GAIN * (log_level[3:] - log_level[:-3])
         self._phase = np.maximum(phase, 1) * (level > AUDIBLE * noise)
 
         steps, bins = _strongest_peaks(level, noise)
@@ -79,7 +82,7 @@ class Sound:
 
         Each row of `prints` is a print less its first byte.
         """
-        return max(self._scores(prints), default=0.0) if len(prints) else 0.0
+        return max(self._scores(prints)) if len(prints) else 0.0
 
     def _scores(self, prints: NDArray[np.uint8]) -> Iterator[float]:
         """Levels pick a few candidates out of all the prints, and phases then judge those."""
@@ -92,13 +95,11 @@ class Sound:
             lib.ev_replay_scan(sound, pointer(prints), len(prints), scratch, pointer(fits), pointer(centres))
             order = np.argsort(-fits)[:SHORTLIST]
             prints, centres = prints[order], centres[order]
-            trials = [(rank, lib.EV_REPLAY_TRIALS, SPEED_HANDICAP) for rank in range(SPEED_CANDIDATES)]
+            best = list(zip(map(pointer, prints[:PLAIN_CANDIDATES]), centres, strict=False))
             if speed == 1:
-                trials += [(rank, 1, 0.0) for rank in range(PLAIN_CANDIDATES)]
-            for rank, speeds, handicap in trials:
-                if rank < len(prints):
-                    row = pointer(prints[rank])
-                    yield lib.ev_replay_coherence(sound, row, centres[rank], speeds, SPEED_SPACING) - handicap
+                yield from (lib.ev_replay_coherence(sound, *candidate) for candidate in best)
+            for candidate in best[:SPEED_CANDIDATES]:
+                yield lib.ev_replay_coherence_at_speeds(sound, *candidate, SPEED_SPREAD) - SPEED_HANDICAP
 
 
 def make_print(samples: Samples) -> bytes:
