@@ -47,7 +47,7 @@ def list_devices(kind: Kind) -> list[Device]:
 
 
 def choose_device(kind: Kind, name: str | None, devices: list[Device]) -> Device:
-    """The device with this name, or with this part of a name. With no name, the default, or else the first."""
+    """The device with this name or part of a name. With no name, the default, or else the first."""
     if not devices:
         raise AudioError(
             f"no {kind} found: plug one in, stop any program that holds it, "

@@ -1,7 +1,7 @@
 """Live capture at the device's own rate and channels.
 
-Audio waits in the driver's ring buffer until it is read. A callback would wake a thread for every period, which
-alone costs the whole idle budget; here an idle lock wakes three times a second.
+Audio waits in the driver's ring buffer until it is read. A callback would wake a thread for every period,
+which doubles the idle cost; here an idle lock wakes three times a second.
 """
 
 import ctypes
@@ -12,8 +12,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
-
-import numpy as np
 
 from edgevoice.adapters.devices import Device, find_device, portaudio
 from edgevoice.errors import AudioError
@@ -65,23 +63,26 @@ class Microphone:
             self._stream.start()
         self.rate_hz = round(self._stream.samplerate)
         self._nap_s = min(NAP_S, self._stream.latency / 3)
-        self._captured_s = uptime_s()
+        self._read_s = 0.0
+        self._captured_s: float | None = None
 
     def read(self, urgent: bool) -> Block:
         """All that has been captured: at the next period if `urgent`, or else after a nap."""
         if not urgent:
-            time.sleep(max(0.0, self._captured_s + self._nap_s - uptime_s()))
+            time.sleep(max(0.0, self._read_s + self._nap_s - uptime_s()))
         with self._in_portaudio():
             audio, overflowed = self._stream.read(max(self._stream.read_available, self._stream.blocksize))
-            now_s = uptime_s()
-            if overflowed or now_s - self._captured_s > STALE_S:
+            self._read_s = uptime_s()
+            length_s = len(audio) / self.rate_hz
+            # Counting samples from the first block dates them even when they arrive late.
+            first_s = self._read_s - length_s if self._captured_s is None else self._captured_s
+            if overflowed or self._read_s - first_s > STALE_S:
                 # A sound server keeps a backlog and reports no overflow. Only a restart empties it.
                 self._stream.abort()
                 self._stream.start()
-                self._captured_s = uptime_s()
-                return Block(audio[:0], self._captured_s, after_gap=True)
-        # Counting samples dates them even when they arrive late.
-        self._captured_s = min(now_s, self._captured_s + len(audio) / self.rate_hz * (1 + CLOCK_DRIFT))
+                self._captured_s = None
+                return Block(audio[:0], after_gap=True)
+        self._captured_s = min(self._read_s, first_s + length_s * (1 + CLOCK_DRIFT))
         return Block(audio, self._captured_s)
 
     def close(self) -> None:

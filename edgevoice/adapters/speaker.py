@@ -1,0 +1,124 @@
+"""The lock's own sounds, played on a thread so that listening goes on."""
+
+import io
+import logging
+import queue
+import subprocess
+import threading
+from collections import deque
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from edgevoice.adapters.devices import find_device, portaudio
+from edgevoice.adapters.microphone import uptime_s
+from edgevoice.adapters.throttle import Throttle
+from edgevoice.errors import AudioError
+from edgevoice.events import Cue, Prompt
+from edgevoice.settings import Sounds
+from edgevoice.values import RATE_HZ, Floats
+
+Clip: TypeAlias = tuple[Floats, int]
+"""Audio of shape (frames, channels), and its rate in Hz."""
+
+TONES_HZ = {"accept": (660, 880), "reject": (330, 220)}
+NOTE_S = 0.14
+LONGEST_SOUND_S = 5
+PLAYBACK_LATENCY_S = 0.1
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Played:
+    sound: Cue | Prompt
+    ended_s: float
+    """The uptime when it had left the speaker, or had failed to."""
+
+
+def tones(pitches_hz: Sequence[int]) -> Clip:
+    time_s = np.arange(round(NOTE_S * RATE_HZ)) / RATE_HZ
+    fade = np.minimum(1, np.minimum(time_s, NOTE_S - time_s) / 0.01)
+    notes = [0.4 * fade * np.sin(2 * np.pi * pitch_hz * time_s) for pitch_hz in pitches_hz]
+    return np.concatenate(notes).astype(np.float32)[:, None], RATE_HZ
+
+
+def spoken(digits: Sequence[int]) -> Clip:
+    """A synthetic voice. The user's own recordings would hand the answer to whoever is at the door."""
+    import soundfile
+
+    text = " ".join(map(str, digits)).encode()
+    command = ["espeak-ng", "--stdout", "-v", "en-us", "-s", "140", "-g", "12"]
+    try:
+        wave = subprocess.run(command, input=text, capture_output=True, check=True, timeout=5).stdout
+        audio, rate_hz = soundfile.read(io.BytesIO(wave), dtype="float32")
+    except (OSError, subprocess.SubprocessError, soundfile.LibsndfileError) as error:
+        raise AudioError("cannot speak the prompt; try: sudo apt install espeak-ng") from error
+    # The answer is heard only from the end of the clip, so it must not end in silence.
+    return np.trim_zeros(audio)[:, None], rate_hz
+
+
+def cue_clips(settings: Sounds) -> dict[str, Clip]:
+    clips = {name: tones(pitches_hz) for name, pitches_hz in TONES_HZ.items()}
+    for name, path in (("accept", settings.accept), ("reject", settings.reject)):
+        if path:
+            from edgevoice.adapters.audio_files import read_audio
+
+            clips[name] = read_audio(path, LONGEST_SOUND_S)
+    return clips
+
+
+class Speaker:
+    """A missing or failing speaker is logged, and never stops the lock."""
+
+    def __init__(self, settings: Sounds) -> None:
+        self._name = settings.speaker
+        self._clips = cue_clips(settings)
+        self._waiting: queue.Queue[Cue | Prompt] = queue.Queue(maxsize=4)
+        self._played: deque[Played] = deque()
+        self._throttle = Throttle(log)
+        threading.Thread(target=self._run, name="speaker", daemon=True).start()
+
+    def play(self, sound: Cue | Prompt) -> bool:
+        """False if the speaker has hung, so that this sound will never be reported."""
+        with suppress(queue.Full):
+            self._waiting.put_nowait(sound)
+            return True
+        self._throttle.warning("the speaker has stalled; is it unplugged?")
+        return False
+
+    def take_played(self, until_s: float) -> list[Played]:
+        played = []
+        while self._played and self._played[0].ended_s <= until_s:
+            played.append(self._played.popleft())
+        return played
+
+    def _run(self) -> None:
+        while True:
+            sound = self._waiting.get()
+            try:
+                self._sound(
+                    *(spoken(sound.digits) if isinstance(sound, Prompt) else self._clips[sound.sound])
+                )
+            except AudioError as error:
+                self._throttle.warning(str(error))
+            self._played.append(Played(sound, uptime_s()))
+
+    def _sound(self, audio: Floats, rate_hz: int) -> None:
+        import soxr
+
+        device = find_device("speaker", self._name)
+        mono = soxr.resample(audio.mean(axis=1), rate_hz, device.rate_hz)
+        sounddevice = portaudio()
+        try:
+            # Opened for each sound: an open stream would keep the amplifier and the CPU awake.
+            with sounddevice.OutputStream(
+                device.rate_hz, device=device.index, channels=1, dtype="float32", latency=PLAYBACK_LATENCY_S
+            ) as stream:
+                # Stopping may discard what is still buffered, so silence pushes the sound through first.
+                stream.write(np.pad(mono, (0, round(stream.latency * device.rate_hz))))
+        except sounddevice.PortAudioError as error:
+            raise AudioError(f"the speaker {device.name!r} failed: {error.args[0]}") from error

@@ -1,0 +1,61 @@
+"""edgevoice doctor"""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+import msgspec
+from msgspec.structs import replace
+
+from edgevoice.adapters.config import SYSTEM_CONFIG, load_settings
+from edgevoice.cli import checks
+from edgevoice.cli.checks import Finding
+from edgevoice.cli.options import config_option, json_option, store_option
+from edgevoice.errors import ConfigError
+from edgevoice.names import printable
+
+COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
+
+
+@click.command("doctor")
+@click.option("--broker", metavar="URL", help="Check this broker, not the configured one.")
+@json_option
+@store_option
+@config_option
+def command(config: Path | None, store: str | None, broker: str | None, as_json: bool) -> None:
+    """Check config, broker, TLS, store, clock, microphone, level and noise, and name each cure.
+
+    It works while the lock runs. Under sudo it checks as the user who owns the store, as the service would.
+    """
+    failed = False
+    for finding in _findings(config, store, broker):
+        failed |= finding.status == "fail"
+        if as_json:
+            click.echo(msgspec.json.encode(finding).decode())
+        else:
+            status = click.style(f"{finding.status:<4}", fg=COLOURS[finding.status])
+            click.echo(f"{status}  {finding.check:<10}  {printable(finding.detail)}")
+    sys.exit(failed)
+
+
+def _findings(config: Path | None, store: str | None, broker: str | None) -> Iterator[Finding]:
+    try:
+        settings = load_settings(config)
+    except ConfigError as error:
+        yield Finding("config", "fail", f"{error}; mend that, and the other checks can run")
+        return
+    settings = replace(
+        settings,
+        store=store or settings.store,
+        mqtt=replace(settings.mqtt, broker=broker or settings.mqtt.broker),
+    )
+    config = config or (SYSTEM_CONFIG if SYSTEM_CONFIG.exists() else None)
+    yield from checks.config(settings, config)
+    # Before giving up root, because it is root who hands the service its broker password.
+    yield from checks.broker(settings)
+    yield from checks.become_service_user(settings, config)
+    yield from checks.store(settings)
+    yield from checks.clock(settings)
+    yield from checks.microphone(settings)
+    yield from checks.sounds(settings)

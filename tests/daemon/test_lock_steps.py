@@ -1,0 +1,153 @@
+"""The lock in this process, a block at a time, for faults that must strike at an exact moment."""
+
+import shutil
+
+import numpy as np
+import pytest
+from fixtures.daemon import hiss
+from fixtures.voices import STRANGER, speak
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from edgevoice.adapters import microphone
+from edgevoice.adapters.microphone import Block, uptime_s
+from edgevoice.adapters.speaker import Played
+from edgevoice.adapters.store import Store
+from edgevoice.adapters.streams import Stream
+from edgevoice.daemon import lock as lock_module
+from edgevoice.daemon.lock import Lock
+from edgevoice.events import Cue, Decision
+from edgevoice.policy.guard import Guard
+from edgevoice.settings import Settings, Sounds
+
+MIDDLE = 24_000
+"""Well inside the phrase."""
+
+
+class Rig:
+    """A lock, with this standing in for its link."""
+
+    def __init__(self, directory, live=False, **changes):
+        self.store = Store.open(directory)
+        self.decisions, self.saved_before = [], []
+        self.lock = Lock(Settings(**changes), self.store, live)
+        self.lock.attach(16_000, 1, self, as_json=False)
+
+    def take_commands(self):
+        return []
+
+    def publish(self, event):
+        if isinstance(event, Decision):
+            self.decisions.append(event)
+            self.saved_before.append(len(self.store.memory.prints()) + len(self.store.memory.history()))
+
+    def hear(self, audio, age_s=0.0, deaf=False):
+        for start in range(0, len(audio), 640):
+            self.lock.step(Block(audio[start : start + 640, None], uptime_s() - age_s), deaf)
+
+    @property
+    def opened(self):
+        return [decision.user for decision in self.decisions if decision.user]
+
+
+@pytest.fixture
+def rig(owner_store):
+    return Rig(owner_store)
+
+
+def test_an_accept_is_published_before_the_disk_is_touched_and_saved_within_its_block(rig):
+    audio = speak(take=3)
+    while not rig.opened and len(audio):
+        rig.hear(audio[:640])
+        audio = audio[640:]
+    assert (rig.opened, rig.saved_before) == (["owner"], [0])
+    assert len(rig.store.memory.prints()) == len(rig.store.memory.history()) == 1
+
+
+def test_a_user_removed_in_mid_phrase_does_not_enter(rig):
+    rig.hear(speak(take=3)[:MIDDLE])
+    assert rig.lock.urgent
+    rig.store.remove("owner")
+    rig.hear(speak(take=3)[MIDDLE:])
+    assert [decision.event_type for decision in rig.decisions] == ["reject"]
+    assert rig.store.memory.prints() == []
+
+
+def test_an_overflow_drops_that_utterance_only(rig):
+    rig.hear(speak(take=3)[:MIDDLE])
+    rig.lock.step(Block(np.empty((0, 1), np.float32), after_gap=True))
+    rig.hear(speak(take=3)[MIDDLE:])
+    assert rig.decisions == []
+    rig.hear(speak(take=4))
+    assert rig.opened == ["owner"]
+
+
+def test_stale_audio_is_not_judged(rig):
+    rig.hear(speak(take=3), age_s=2)
+    assert rig.decisions == []
+    rig.hear(speak(take=4))
+    assert rig.opened == ["owner"]
+
+
+def test_an_accept_that_grows_stale_while_it_is_decided_is_withheld(rig, monkeypatch, caplog):
+    hear = Guard.hear
+
+    def slow_hear(*args):
+        monkeypatch.setattr(microphone, "STALE_S", -1)
+        return hear(*args)
+
+    monkeypatch.setattr(Guard, "hear", slow_hear)
+    rig.hear(speak(take=3))
+    assert rig.opened == []
+    assert "withheld" in caplog.text
+
+
+@pytest.mark.parametrize("lent_until", [14_000, MIDDLE, 38_000])
+def test_a_take_that_outlasts_a_loan_is_not_judged(rig, lent_until):
+    rig.hear(speak(take=3)[:lent_until], deaf=True)
+    rig.hear(speak(take=3)[lent_until:])
+    assert rig.opened == []
+    rig.hear(speak(take=4))
+    assert rig.opened == ["owner"]
+
+
+def test_the_locks_own_sound_is_no_try_even_if_it_says_the_passphrase(owner_store, monkeypatch):
+    played, finished = [], []
+
+    class Speaker:
+        def __init__(self, _settings):
+            pass
+
+        def play(self, sound):
+            played.append(sound)
+            return True
+
+        def take_played(self, until_s):
+            return [Played(finished.pop(), until_s)] if finished else []
+
+    monkeypatch.setattr(lock_module, "Speaker", Speaker)
+    rig = Rig(owner_store, live=True, sounds=Sounds(enabled=True))
+    rig.hear(speak(voice=STRANGER))
+    rig.hear(speak(take=3)[:-19_200])
+    finished.append(played[0])
+    rig.hear(hiss(2))
+    assert (len(rig.decisions), played) == (1, [Cue("reject")])
+    rig.hear(speak(take=4))
+    assert (rig.opened, played[1:]) == (["owner"], [Cue("accept")])
+
+
+@settings(max_examples=5)
+@given(size=st.integers(100, 50_000))
+def test_how_input_is_cut_changes_no_decision(_owner_store, tmp_path_factory, size):
+    audio = np.concatenate([speak(take=3), speak(voice=STRANGER)])[:, None]
+
+    def decide(frames):
+        rig = Rig(shutil.copytree(_owner_store, tmp_path_factory.mktemp("cut") / "store"))
+        stream = Stream("", 16_000, 1, (audio[at : at + frames] for at in range(0, len(audio), frames)))
+        while block := stream.read(rig.lock.urgent):
+            rig.lock.step(block)
+        return [(d.reason, d.score, d.start_s, d.end_s, d.decided_s) for d in rig.decisions]
+
+    whole = decide(len(audio))
+    assert len(whole) == 2
+    assert decide(size) == whole
