@@ -39,7 +39,7 @@ def broker_from(settings: Mqtt) -> Broker | None:
     """None for `broker: none`. Reads the named files but does not touch the network."""
     if settings.broker.strip().lower() == "none":
         return None
-    scheme, host, port = _address(settings.broker.strip())
+    scheme, host, port = parse_address(settings.broker)
     encrypted = scheme == "mqtts"
     if not encrypted and (settings.ca_file or settings.cert_file or settings.key_file):
         raise BrokerError("certificates are set but mqtt:// would not use them: write the broker as mqtts://")
@@ -56,7 +56,8 @@ def broker_from(settings: Mqtt) -> Broker | None:
     return Broker(host, port, tls, settings.username, _password(settings))
 
 
-def _address(url: str) -> tuple[str, str, int]:
+def parse_address(url: str) -> tuple[str, str, int]:
+    """Scheme, host and port."""
     if "@" in url:
         raise BrokerError(
             "the broker URL must not hold a login, which other users could read: "
@@ -64,7 +65,7 @@ def _address(url: str) -> tuple[str, str, int]:
         )
     malformed = BrokerError("the broker must be mqtt://HOST[:PORT], mqtts://HOST[:PORT] or none")
     try:
-        parts = urlsplit(url)
+        parts = urlsplit(url.strip())
         host, port = parts.hostname or "", parts.port
         host.encode("idna")
     except ValueError:

@@ -4,7 +4,7 @@ from datetime import datetime
 
 import msgspec
 
-from edgevoice.adapters.mqtt.freshness import Ignored, Instant, untimely
+from edgevoice.adapters.mqtt.freshness import Ignored, Instant, decoded, untimely
 from edgevoice.adapters.mqtt.messages import Message
 from edgevoice.errors import EdgevoiceError
 from edgevoice.names import user_name
@@ -21,13 +21,10 @@ class Arm(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 def arm_in(message: Message, now: datetime) -> Arm | Ignored:
     """An empty payload is no command: it is how a retained message is cleared."""
-    if message.retained:
-        return Ignored("retained")
-    if len(message.payload) > MAX_COMMAND_BYTES:
-        return Ignored("malformed")
+    if isinstance(arm := decoded(message, Arm, MAX_COMMAND_BYTES), Ignored):
+        return arm
     try:
-        arm = msgspec.json.decode(message.payload, type=Arm)
         user = None if arm.user is None else user_name(arm.user)
-    except (msgspec.DecodeError, UnicodeDecodeError, EdgevoiceError):
+    except EdgevoiceError:
         return Ignored("malformed")
     return (untimely(arm.time, now) if arm.time else None) or Arm(user)

@@ -1,8 +1,9 @@
 """Whether a message may be acted on now. Every subscriber that we ship asks here. No I/O and no clock."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias, TypeVar
 
 import msgspec
 
@@ -13,6 +14,7 @@ MAX_AGE_S = 2.0
 REMEMBERED_IDS = 10_000
 MAX_ID_CHARS = 128
 
+Payload = TypeVar("Payload")
 Flaw: TypeAlias = Literal["malformed", "retained", "stale", "future", "duplicate"]
 Instant: TypeAlias = Annotated[datetime, msgspec.Meta(tz=True)]
 
@@ -35,6 +37,15 @@ class Ignored:
         }[self.flaw]
 
 
+def decoded(message: Message, kind: type[Payload], max_bytes: int = MAX_PACKET_BYTES) -> Payload | Ignored:
+    if message.retained:
+        return Ignored("retained")
+    if len(message.payload) <= max_bytes:
+        with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            return msgspec.json.decode(message.payload, type=kind)
+    return Ignored("malformed")
+
+
 def untimely(sent: datetime, now: datetime, max_age_s: float = MAX_AGE_S) -> Ignored | None:
     age_s = (now - sent).total_seconds()
     return None if abs(age_s) <= max_age_s else Ignored("stale" if age_s > 0 else "future", age_s)
@@ -48,14 +59,11 @@ class Sieve:
         self._seen: dict[str, None] = {}
 
     def sift(self, message: Message, now: datetime) -> Decision | Ignored:
-        if message.retained:
-            return Ignored("retained")
-        if len(message.payload) > MAX_PACKET_BYTES:
-            return Ignored("malformed")
+        if isinstance(decision := decoded(message, Decision), Ignored):
+            return decision
         try:
-            decision = msgspec.json.decode(message.payload, type=Decision)
             sent = msgspec.convert(decision.time, Instant)
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        except msgspec.ValidationError:
             return Ignored("malformed")
         matched = bool(decision.user) and decision.reason == "match"
         if not 0 < len(decision.id) <= MAX_ID_CHARS or (decision.event_type == "accept" and not matched):
