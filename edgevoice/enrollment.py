@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edgevoice.engines.protocol import Engine, Roster
 from edgevoice.values import RATE_HZ, Floats, Samples, Utterance
@@ -15,9 +16,11 @@ FEWEST_DIGIT_TAKES, MOST_DIGIT_TAKES = 2, 10
 
 _FRAME = RATE_HZ // 50
 _CLIPPED, _HOPELESSLY_CLIPPED = 0.005, 0.3
-_NOISY_DB, _HOPELESSLY_NOISY_DB = 15.0, 5.0
+_NOISY_DB, _HOPELESSLY_NOISY_DB = 20.0, 6.0
 _SHORTEST_PHRASE_S, _SHORTEST_DIGIT_S, _LONGEST_DIGIT_S = 0.5, 0.15, 2.5
-_COPY_CORRELATION = 0.95
+_COPY_CORRELATION = 0.98
+_STRAY_GAP_FRAMES, _SPEECH_MARGIN, _TAKE_MARGIN = 15, 5 * _FRAME, 12 * _FRAME
+_PITCH_LAGS = slice(RATE_HZ // 500, RATE_HZ // 60)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,12 +49,13 @@ class Review:
 
 def choose_take(utterances: Sequence[Utterance]) -> Utterance | None:
     """The utterance with the most sound in it. Length counts for more than level, so a cough loses."""
-    return max(utterances, key=_weight, default=None)
+    return _without_stray_sounds(max(utterances, key=_weight)) if utterances else None
 
 
 def has_rival(take: Utterance, utterances: Sequence[Utterance]) -> bool:
     """Another utterance is long and loud enough to have been part of the phrase."""
-    return any(other is not take and _weight(other) > 0.4 * _weight(take) for other in utterances)
+    others = (other for other in utterances if other.end <= take.start or other.start >= take.end)
+    return any(_weight(other) > 0.4 * _weight(take) for other in others)
 
 
 def clipped_share(audio: Floats) -> float:
@@ -115,6 +119,41 @@ def lookalikes(engine: Engine[Any], roster: Roster[Any], takes: Sequence[Utteran
     )
 
 
+def _without_stray_sounds(take: Utterance) -> Utterance:
+    """A pause within an utterance may part speech from a cough or click. Words are voiced; those are not."""
+    powers = _frame_powers(take.speech)
+    floor = max(4 * _quantile(_frame_powers(take.samples), 0.05), _quantile(powers, 0.8) / 1000)
+    loud = np.flatnonzero(powers > floor)
+    bursts = np.split(loud, np.flatnonzero(np.diff(loud) > _STRAY_GAP_FRAMES) + 1)
+    if len(bursts) == 1 or take.capped:
+        return take
+    voiced = _voiced_frames(take.speech, len(powers))
+    words = [burst for burst in bursts if voiced[burst].sum() >= 2]
+    if not words:
+        return take
+    offset, stop, start, end = take.offset, take.offset + len(take.samples), take.start, take.end
+    if words[0] is not bursts[0]:
+        edge = take.start + int(words[0][0]) * _FRAME
+        offset += (edge - _TAKE_MARGIN - offset) // _FRAME * _FRAME
+        start = edge - _SPEECH_MARGIN
+    if words[-1] is not bursts[-1]:
+        edge = take.start + (int(words[-1][-1]) + 1) * _FRAME
+        stop, end = edge + _TAKE_MARGIN, edge + _SPEECH_MARGIN
+    return Utterance(offset, take.samples[offset - take.offset : stop - take.offset], start, end)
+
+
+def _voiced_frames(speech: Samples, count: int) -> NDArray[np.bool_]:
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(speech, _FRAME), 3 * _FRAME)[::_FRAME][:count]
+    lags = np.fft.irfft(np.square(np.abs(np.fft.rfft(windows, 2048))))
+    voiced: NDArray[np.bool_] = lags[:, _PITCH_LAGS].max(axis=1) > 0.45 * lags[:, 0]
+    return voiced
+
+
+def _quantile(values: Floats, share: float) -> float:
+    # np.quantile would import numpy.ma, which takes longer than a whole enrolment's checks.
+    return float(np.sort(values)[int(share * len(values))])
+
+
 def _frame_powers(samples: Samples) -> Floats:
     frames = np.resize(samples, (max(1, len(samples) // _FRAME), _FRAME))
     powers: Floats = np.square(frames).mean(axis=1) + np.float32(1e-20)
@@ -126,8 +165,8 @@ def _weight(utterance: Utterance) -> float:
 
 
 def _rise_db(take: Utterance) -> float:
-    loud, background = np.sort(_frame_powers(take.speech)), np.sort(_frame_powers(take.samples))
-    return float(10 * np.log10(loud[len(loud) * 9 // 10] / background[len(background) // 20]))
+    loud, background = _frame_powers(take.speech), _frame_powers(take.samples)
+    return float(10 * np.log10(_quantile(loud, 0.9) / _quantile(background, 0.05)))
 
 
 def _correlation(first: Samples, second: Samples) -> float:

@@ -1,7 +1,6 @@
 """Audio files as float32 blocks of shape (frames, channels). A file that is cut short is an error."""
 
 import os
-import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from typing import Self
 import numpy as np
 import soundfile
 
+from edgevoice.adapters.truncation import log_shows_truncation, mp3_is_truncated, ogg_is_truncated
 from edgevoice.errors import AudioError
 from edgevoice.values import Floats
 
@@ -19,11 +19,7 @@ LOWEST_RATE_HZ, HIGHEST_RATE_HZ = 8000, 192_000
 MOST_CHANNELS = 16
 # Full scale is 1, but some programs save floats on the scale of 16-bit integers.
 _LARGEST_SAMPLE = 2.0**16
-# Programs that record to a pipe cannot know the length, and claim about 2 GiB or more.
-_UNKNOWN_BYTES = 0x7F00_0000
 _UNKNOWN_FRAMES = 2**62
-_SIZE_MISMATCH = re.compile(r"^ *(?:data|SSND|riff|Riff size|Data Size) *: (\d+) \(should be (\d+)\)", re.M)
-_LARGEST_OGG_PAGE = 65_307
 
 
 class _Stream(soundfile.SoundFile):  # type: ignore[misc]
@@ -67,8 +63,6 @@ class AudioFile:
         if self.channels > MOST_CHANNELS:
             raise self._error(f"it has {self.channels} channels, and the limit is {MOST_CHANNELS}")
         with self._explained():
-            if self._length_is_guessed():
-                self._frames = None
             if (self._frames or 0) > most_frames:
                 raise self._error(too_long)
             if self._is_truncated():
@@ -88,43 +82,21 @@ class AudioFile:
         # By descriptor, so that the content decides the format and the file's name does not.
         return _Stream(os.open(self._path, os.O_RDONLY))
 
-    def _length_is_guessed(self) -> bool:
-        """An MP3 states its length only in an optional first frame, which follows any ID3 tag."""
-        if self._sound.format != "MP3":
-            return False
-        with Path(self._path).open("rb") as file:
-            head = file.read(10)
-            tag_bytes = 10 + sum(byte << 7 * place for place, byte in enumerate(head[:5:-1]))
-            file.seek(tag_bytes if head.startswith(b"ID3") else 0)
-            return not re.search(b"Xing|Info", file.read(64))
-
     def _is_truncated(self) -> bool:
-        if self._sound.format == "OGG":
-            return not self._ends_with_last_ogg_page()
-        if self._sound.format in ("FLAC", "MP3"):
-            return self._frames is not None and not self._has_last_frame(self._frames)
-        # libsndfile shortens the other formats silently, and tells only its log. A pad byte may be missing.
-        sizes = _SIZE_MISMATCH.findall(self._sound.extra_info)
-        return any(int(found) + 1 < int(claimed) < _UNKNOWN_BYTES for claimed, found in sizes)
+        if self._sound.format == "FLAC":
+            return self._frames is not None and not self._has_frame(self._frames - 1)
+        if check := {"OGG": ogg_is_truncated, "MP3": mp3_is_truncated}.get(self._sound.format):
+            with Path(self._path).open("rb") as file:
+                return check(file)
+        return log_shows_truncation(self._sound.extra_info)
 
-    def _has_last_frame(self, frames: int) -> bool:
+    def _has_frame(self, frame: int) -> bool:
         with self._open() as probe:
             try:
-                probe.seek(frames - 1)
+                probe.seek(frame)
                 return len(probe.read(1)) == 1
             except soundfile.LibsndfileError:
                 return False
-
-    def _ends_with_last_ogg_page(self) -> bool:
-        with Path(self._path).open("rb") as file:
-            file.seek(max(0, file.seek(0, os.SEEK_END) - _LARGEST_OGG_PAGE))
-            tail = file.read()
-        # RFC 3533: flag 4 ends a stream, and byte 26 counts the segment lengths that follow it.
-        for page in re.finditer(rb"OggS\0[\x04-\x07].{20}(.)", tail, re.S):
-            body = page.end() + page[1][0]
-            if body + sum(tail[page.end() : body]) <= len(tail):
-                return True
-        return False
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -15,6 +15,7 @@ import msgspec
 import yaml
 from msgspec import inspect as types
 
+from edgevoice.adapters.mqtt.broker import parse_address
 from edgevoice.errors import ConfigError, EdgevoiceError
 from edgevoice.names import suggestion, user_name
 from edgevoice.policy.hours import parse_hours
@@ -31,7 +32,7 @@ def parse_settings(text: bytes, source: Path) -> Settings:
     try:
         root = yaml.compose(text, yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
-        raise ConfigError(_syntax_message(error, source)) from error
+        raise ConfigError(_syntax_message(error, source, text)) from error
     except yaml.reader.ReaderError as error:
         line = text.count(b"\n", 0, error.position) + 1
         raise ConfigError(f"{source}, line {line}: this is not text; save the file as UTF-8") from error
@@ -43,10 +44,12 @@ def parse_settings(text: bytes, source: Path) -> Settings:
     return settings
 
 
-def _syntax_message(error: yaml.MarkedYAMLError, source: Path) -> str:
+def _syntax_message(error: yaml.MarkedYAMLError, source: Path, text: bytes) -> str:
     line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
     if "'\\t'" in str(error.problem):
         return f"{source}{line}: YAML allows no tab here; use spaces"
+    if "\N{NO-BREAK SPACE}".encode() in text:
+        return f"{source}{line}: this is not valid YAML; retype the no-break spaces that a paste left in it"
     begun = f" ({error.context} from line {error.context_mark.line + 1})" if error.context_mark else ""
     return f"{source}{line}: this is not valid YAML: {error.problem}{begun}"
 
@@ -57,14 +60,13 @@ class _Reader:
 
     def value(self, node: yaml.Node, kind: types.Type, key: str) -> Any:
         if isinstance(kind, types.UnionType):
-            return None if _is_blank(node) else self.value(node, kind.types[0], key)
+            # An `hours:` whose entries are commented out must not mean "at any hour".
+            unset = _is_blank(node) and (node.value or not key.startswith("access."))
+            return None if unset else self.value(node, kind.types[0], key)
         if isinstance(kind, types.StructType):
             return self._section(node, kind, key)
         if isinstance(kind, types.DictType):
-            return {
-                name: self.value(item, kind.value_type, f"{key}.{name}")
-                for name, _, item in self._entries(node, key, users=True)
-            }
+            return self._by_user(node, kind.value_type, key)
         if isinstance(kind, types.VarTupleType):
             items = node.value if isinstance(node, yaml.SequenceNode) else [node]
             if len(items) > _MOST_ITEMS:
@@ -86,13 +88,21 @@ class _Reader:
         with self._blame(node, key):
             return kind.cls(**values)
 
+    def _by_user(self, node: yaml.Node, kind: types.Type, key: str) -> dict[str, Any]:
+        values = {}
+        for name, name_node, item in self._entries(node, key, users=True):
+            if _is_blank(item):
+                raise self._mistake(name_node, f"{key}.{name} needs hours or expires, indented under it")
+            values[name] = self.value(item, kind, f"{key}.{name}")
+        return values
+
     def _entries(
         self, node: yaml.Node, key: str, *, users: bool = False
     ) -> Iterator[tuple[str, yaml.Node, yaml.Node]]:
         if _is_blank(node):
             return
         if not isinstance(node, yaml.MappingNode):
-            raise self._mistake(node, f"{key or 'the file'} must hold `key: value` lines, not {_shown(node)}")
+            raise self._mistake(node, f"{key or 'the file'} must hold `key: value` lines")
         lines: dict[str, int] = {}
         for name_node, item in node.value:
             if not isinstance(name_node, yaml.ScalarNode):
@@ -110,6 +120,8 @@ class _Reader:
             return str(self._source.absolute().parent / os.path.expanduser(value))  # noqa: PTH111 (never raises)
         if key.startswith("access.") and key.endswith(".hours"):
             parse_hours(value)
+        if key == "mqtt.broker" and value.lower() != "none":
+            parse_address(value)
         return value
 
     @contextmanager

@@ -1,0 +1,91 @@
+# edgevoice settings. Every value here is the default, so keep only what you change.
+# The service reads /etc/edgevoice/config.yaml when it starts; `edgevoice doctor` checks it.
+# Relative paths start from this file's folder.
+
+# Names this lock in MQTT topics (edgevoice/<device>/...). Up to 64 letters, digits, - and _.
+device: door
+
+# The folder of enrolled users. null: ~/.local/share/edgevoice. The service uses /var/lib/edgevoice.
+store: null
+
+# fused, tespap or symbolic. Only fused is accurate enough for a door. All use the same enrolments.
+engine: fused
+
+# relaxed, standard or strict. Stricter levels admit fewer impostors and reject owners more often.
+security: standard
+
+microphone:
+  # A name from `edgevoice devices`, or part of one. null: the system's default.
+  name: null
+
+sounds:
+  # Play a sound on each accept and reject.
+  enabled: false
+  # The output for sounds and challenge prompts, from `edgevoice devices`. null: the system's default.
+  speaker: null
+  # Audio files to play. null: the built-in tones.
+  accept: null
+  reject: null
+
+endpoints:
+  # Audio kept from before the speech begins (100-1000).
+  pre_roll_ms: 400
+  # A pause this long ends an utterance, so pauses within a passphrase must be shorter (200-2000).
+  hangover_ms: 800
+  # Longer speech is cut into pieces of this length (6-30).
+  max_utterance_s: 12
+
+tespap:
+  # Which of the paper's thresholds the tespap engine uses: th1 or th2.
+  threshold: th2
+
+mqtt:
+  # mqtt://HOST[:PORT], mqtts://HOST[:PORT] or none.
+  broker: mqtt://localhost:1883
+  username: null
+  # A file that holds only the password. null: the systemd credential `mqtt-password`, if there is one.
+  password_file: null
+  # For mqtts://, the authority that signed the broker's certificate. null: those that the system trusts.
+  ca_file: null
+  # This lock's own certificate and key, if the broker asks for them.
+  cert_file: null
+  key_file: null
+  # Permit mqtt:// to another machine. Anyone on that network could then forge an accept.
+  allow_plaintext: false
+  # Announce the lock to Home Assistant, under this topic prefix.
+  home_assistant: true
+  discovery_prefix: homeassistant
+
+lockout:
+  # Failed tries at a passphrase before the waits begin (1-100).
+  tries: 5
+  # The first wait (30-3600). Each further failure doubles it, up to max_wait_s (30-86400).
+  wait_s: 30
+  max_wait_s: 900
+
+replay:
+  # Reject recordings of enrolment takes and of earlier attempts.
+  enabled: true
+  # How many attempts to remember (2000-20000).
+  attempts: 2000
+
+challenge:
+  # After the passphrase, ask for random digits. Each user needs `edgevoice enroll NAME --digits`.
+  enabled: false
+  # How many digits to ask for (4-8), and the time allowed for the answer (4-30).
+  digits: 4
+  answer_s: 10
+
+arming:
+  # Open only within window_s (3-300) of a message on edgevoice/<device>/arm.
+  required: false
+  window_s: 15
+
+# When each user may enter, in this machine's time zone. Users who are not listed may always enter.
+# `expires` is the last day on which they may.
+access:
+#  cleaner:
+#    hours:
+#      - mon-fri 08:00-12:00
+#      - sat 9am-1pm
+#    expires: 2030-12-31
