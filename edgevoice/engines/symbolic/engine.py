@@ -18,6 +18,8 @@ from edgevoice.values import Match, Utterance
 THRESHOLDS: dict[SecurityLevel, float] = {"relaxed": 0.68, "standard": 0.70, "strict": 0.72}
 """No impostor of the train split reaches the standard one."""
 RISE_PER_TENFOLD_USERS = 0.03
+USUAL_STEADINESS, RISE_PER_STEADINESS = 0.72, 0.4
+"""Takes that are unusually alike make a sharp object, which suits similar voices better too."""
 NEAR_MARGIN = 0.05
 TRIED_SCORE = 0.6
 """One score covers voice and phrase, so a try is whatever scores higher than nearly all passing talk."""
@@ -37,7 +39,8 @@ class KnowledgeBase:
     def __init__(self, models: Mapping[str, Model], threshold: float) -> None:
         self._users = list(models)
         self._assertions = np.array([model["assertion"] for model in models.values()])
-        self._threshold = threshold
+        excess = (max(float(model["steadiness"][0]) - USUAL_STEADINESS, 0) for model in models.values())
+        self._thresholds = [threshold + RISE_PER_STEADINESS * above for above in excess]
 
     def rank(self, features: Voiceprint) -> list[Match]:
         if features.assertion is None or not self._users:
@@ -47,14 +50,14 @@ class KnowledgeBase:
             Match(
                 user,
                 score,
-                self._threshold,
-                "match" if score >= self._threshold else "no_match",
+                threshold,
+                "match" if score >= threshold else "no_match",
                 features.start,
                 features.end,
                 tried=score >= TRIED_SCORE,
-                near=score >= self._threshold - NEAR_MARGIN,
+                near=score >= threshold - NEAR_MARGIN,
             )
-            for user, score in zip(self._users, scores, strict=True)
+            for user, score, threshold in zip(self._users, scores, self._thresholds, strict=True)
         ]
         return sorted(matches, key=lambda match: -match.score)
 
@@ -63,7 +66,7 @@ class KnowledgeBase:
 
 
 class SymbolicEngine:
-    version = "symbolic-1"
+    version = "symbolic-2"
 
     def __init__(self, security: SecurityLevel) -> None:
         self._threshold = THRESHOLDS[security]
@@ -74,9 +77,13 @@ class SymbolicEngine:
 
     def model(self, takes: Sequence[Voiceprint]) -> Model:
         assertions = [take.assertion for take in takes if take.assertion is not None]
-        if not assertions:
-            raise EnrollmentError("no take holds enough speech for the symbolic engine; use a longer phrase")
-        return {"assertion": merge(assertions)}
+        if len(assertions) < 2:
+            raise EnrollmentError(
+                "too few takes hold enough speech for the symbolic engine; use a longer phrase"
+            )
+        others = [merge(assertions[:at] + assertions[at + 1 :]) for at in range(len(assertions))]
+        steadiness = similarity(np.array(others), np.array(assertions)).mean(keepdims=True)
+        return {"assertion": merge(assertions), "steadiness": steadiness}
 
     def roster(self, models: Mapping[str, Model], only: str | None = None) -> KnowledgeBase:
         scored = {user: model for user, model in models.items() if only in (None, user)}
