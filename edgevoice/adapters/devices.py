@@ -1,6 +1,8 @@
 """PortAudio's devices, chosen by name."""
 
+import ctypes
 import re
+import sys
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
@@ -24,10 +26,23 @@ class Device:
 def portaudio() -> Any:
     """The sounddevice module. Importing it loads PortAudio and fixes the device list, so that is put off."""
     try:
+        if sys.platform == "linux" and "sounddevice" not in sys.modules:
+            _forget_heavy_plugins()
         import sounddevice
     except Exception as error:  # A failed start raises sounddevice's own class, which is then out of reach.
         raise AudioError(f"cannot start PortAudio ({error}); try: sudo apt install libportaudio2") from error
     return sounddevice
+
+
+def _forget_heavy_plugins() -> None:
+    """PortAudio tries every ALSA device, and these two would load 20 MB of FFmpeg for good."""
+    alsa = ctypes.CDLL("libasound.so.2")
+    if alsa.snd_config_update() < 0:
+        return
+    node = ctypes.c_void_p()
+    for key in (b"pcm.a52", b"pcm.lavrate"):
+        if alsa.snd_config_search(ctypes.c_void_p.in_dll(alsa, "snd_config"), key, ctypes.byref(node)) == 0:
+            alsa.snd_config_delete(node)
 
 
 def list_devices(kind: Kind) -> list[Device]:

@@ -119,7 +119,7 @@ def store(settings: Settings) -> Iterator[Finding]:
     if settings.challenge.enabled and (names := ", ".join(user.name for user in users if not user.digits)):
         yield Finding("store", "fail", f"challenge mode shuts out {names}: edgevoice enroll NAME --digits")
     if names := ", ".join(sorted(set(settings.access) - {user.name for user in users})):
-        yield Finding("store", "warn", f"access rules name {names}, who is not enrolled: check the spelling")
+        yield Finding("store", "fail", f"access rules name {names}, who is not enrolled: check the spelling")
 
 
 def clock(settings: Settings) -> Iterator[Finding]:

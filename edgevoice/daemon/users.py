@@ -10,6 +10,7 @@ from edgevoice.adapters.throttle import Throttle
 from edgevoice.engines import load_engine
 from edgevoice.engines.protocol import Roster
 from edgevoice.errors import StoreError
+from edgevoice.names import suggestion
 from edgevoice.pipeline import Judge
 from edgevoice.policy.guard import Guard
 from edgevoice.settings import Settings
@@ -95,5 +96,9 @@ class Users:
             log.info("%d enrolled", len(users))
         else:
             log.warning("nobody is enrolled yet: run `edgevoice enroll NAME`, with no need to restart")
+        for name in sorted(set(self._settings.access) - set(users)):
+            log.warning(
+                "the access rules for %r limit nobody who is enrolled%s", name, suggestion(name, users)
+            )
         if self._settings.challenge.enabled and (names := ", ".join(sorted(set(users) - set(digits)))):
             log.warning("cannot enter until they enrol the digits: %s", names)

@@ -51,6 +51,10 @@ def takes(*numbers):
     return [speak(take=number) for number in numbers]
 
 
+def grunt():
+    return np.concatenate([speak()[:13_600], hiss(1.5)])
+
+
 def clipped(take):
     return np.clip(speak(take=take) * 8, -1, 1)
 
@@ -59,7 +63,7 @@ def clipped(take):
     ("flawed", "reason"),
     [
         (lambda: [clipped(5)], "clipped"),
-        (lambda: [speak("up")], "too short"),
+        (lambda: [grunt()], "too short"),
         (lambda: [hiss(1, 0.02), speak(take=5) + hiss(9, 0.02)[: len(speak(take=5))]], "too noisy"),
         (lambda: [speak(take=5)[:24_000], None, speak(take=5)[24_000:]], "audio was lost"),
         (lambda: [hiss(13)], "Nothing heard"),
@@ -87,7 +91,7 @@ def test_a_flaw_that_is_not_hopeless_is_kept_the_second_time(enroll):
 
 @pytest.mark.parametrize(("count", "reason"), [(0, "no speech"), (6, "no usable take")])
 def test_it_gives_up_and_saves_nothing(enroll, tmp_path, count, reason):
-    outcome = enroll([speak("up")] * count)
+    outcome = enroll([grunt()] * count)
     assert outcome.status == 1
     assert reason in outcome.err
     assert Store.open(tmp_path / "store").users() == []

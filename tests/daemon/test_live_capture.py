@@ -4,6 +4,7 @@ import signal
 import socket
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -21,11 +22,11 @@ CARDS = [
     Device(3, "default", 128, 48_000, True),
 ]
 
-# Four channels and no fewer, like a HAT. PulseAudio's plug-in alone would take any number.
+# Four channels and no fewer, like a HAT. It opens, but this stack of plug-ins passes no audio.
 HAT = """
 pcm.hat {
   type multi
-  slaves.a { pcm "pulse" channels 4 }
+  slaves.a { pcm { type mmap_emul slave.pcm pulse } channels 4 }
   bindings { 0 { slave a channel 0 } 1 { slave a channel 1 } 2 { slave a channel 2 } 3 { slave a channel 3 } }
 }
 """
@@ -80,8 +81,11 @@ def test_a_card_is_opened_with_all_its_channels(live_lock, doorway, owner_store,
         file.write(HAT)
     lock = live_lock(owner_store, *write_config(microphone={"name": "hat"}))
     assert "4 ch" in lock.log
-    doorway.play(speak(take=3))
-    assert lock.wait_for_verdicts(1) == ["owner"]
+
+
+def test_listening_loads_no_video_codec(live_lock, owner_store):
+    libraries = Path(f"/proc/{live_lock(owner_store).popen.pid}/maps").read_text()
+    assert "libportaudio" in libraries and "libavcodec" not in libraries
 
 
 def test_a_card_that_refuses_48_khz_is_opened_at_its_own_rate(launch, doorway, owner_store):

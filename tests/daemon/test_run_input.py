@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soxr
-from fixtures.daemon import hiss, pcm, run_args, verdicts
+from fixtures.daemon import hiss, pcm, run_args, soak, verdicts
 from fixtures.stores import take_files
 from fixtures.voices import GUEST, OTHER_PHRASE, PHRASE, STRANGER, save, speak
 
@@ -137,7 +137,7 @@ def test_damaged_lockout_state_stops_the_start(launch, piped_lock, owner_store):
     first.feed(*guesses(1))
     first.finish()
     with closing(sqlite3.connect(owner_store / "edgevoice.db")) as database, database:
-        assert database.execute("UPDATE state SET data = zeroblob(9)").rowcount
+        assert database.execute("UPDATE guard SET data = zeroblob(9)").rowcount
     second = launch(*run_args(owner_store), "--input", "-")
     assert second.finish() == 2
     assert "damaged" in second.log
@@ -185,6 +185,12 @@ def test_a_dead_microphone_is_published_and_so_is_its_return(piped_lock, owner_s
     lock.wait_for_log("no signal")
 
 
+def test_memory_stays_flat_for_an_hour(owner_store):
+    resident_mb, decisions = soak(owner_store, stages=4, minutes=15)
+    assert decisions >= 24
+    assert resident_mb[-1] - resident_mb[0] < 3
+
+
 def test_another_engine_draws_a_warning(piped_lock, owner_store):
     assert "warning: the tespap engine" in piped_lock(owner_store, "--engine", "tespap").log
 
@@ -198,3 +204,10 @@ def test_file_input_needs_no_portaudio(launch, owner_store):
     live = launch(*run_args(owner_store), command=command)
     assert live.finish() == 2
     assert "apt install libportaudio2" in live.log
+
+
+def test_users_whom_the_config_misses_or_shuts_out_draw_a_warning(piped_lock, owner_store, write_config):
+    config = write_config(access={"ownre": {"hours": []}}, challenge={"enabled": True})
+    log = piped_lock(owner_store, *config).log
+    assert "rules for 'ownre' limit nobody" in log
+    assert "enrol the digits: owner" in log

@@ -1,0 +1,172 @@
+"""The running lock, through real PortAudio (48 kHz stereo, from a private PulseAudio) and a real mosquitto.
+
+usage: python benchmarks/live.py TRIALS [latency|cpu|start ...]
+
+CPU is the whole process's, all threads included. The sound server's own is not counted: a card needs none.
+"""
+
+import bisect
+import csv
+import ctypes
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+from fixtures.broker import Mosquitto, eventually
+from fixtures.daemon import CHECKOUT, EDGEVOICE, Process, hiss, run_args
+from fixtures.pulse import Doorway
+
+RATE_HZ = 16_000
+CORPUS = CHECKOUT.parent / "shared" / "corpus"
+
+
+def enrol(trials: Path, store: Path, users: int = 20) -> list[str]:
+    """Enrol each speaker's first phrase until there are enough. Returns each as speaker/phrase."""
+    enrolled = []
+    for speaker in sorted((trials / "enroll").iterdir()):
+        phrase = min(speaker.iterdir())
+        command = [*EDGEVOICE, "enroll", speaker.name, *sorted(phrase.iterdir()), "--store", store]
+        if len(enrolled) < users and subprocess.run(command, capture_output=True).returncode == 0:
+            enrolled.append(f"{speaker.name}/{phrase.name}")
+    if len(enrolled) < users:
+        raise SystemExit(f"only {len(enrolled)} of {users} users could be enrolled from {trials}")
+    return enrolled
+
+
+@contextmanager
+def _door(store: Path) -> Iterator[tuple[Doorway, Mosquitto, Path]]:
+    """With a copy of the store, so that no measure remembers another's attempts."""
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Doorway() as doorway,
+        closing(Mosquitto(Path(folder))) as broker,
+    ):
+        broker.start()
+        yield doorway, broker, shutil.copytree(store, Path(folder, "store"))
+
+
+def _lock(doorway: Doorway, broker: Mosquitto, store: Path) -> Process:
+    return Process(*run_args(store, broker), env=doorway.env)
+
+
+class _Witness:
+    """A second listener with a 5 ms buffer, which dates each sample's arrival at the microphone."""
+
+    def __init__(self, doorway: Doorway) -> None:
+        command = ["parec", "--format=float32le", "--channels=1", f"--rate={RATE_HZ}", "--latency-msec=5"]
+        self._recorder = subprocess.Popen(command, env=doorway.env, stdout=subprocess.PIPE, bufsize=0)
+        self._data, self._counts, self._times_s = bytearray(), [], []
+        self._thread = threading.Thread(target=self._record)
+        self._thread.start()
+
+    def _record(self) -> None:
+        while data := self._recorder.stdout.read(1 << 16):
+            self._times_s.append(time.monotonic())
+            self._data += data
+            self._counts.append(len(self._data) // 4)
+
+    def close(self) -> None:
+        self._recorder.terminate()
+        self._thread.join()
+
+    def time_of(self, audio: np.ndarray, position: int, after: int) -> tuple[float, int]:
+        """When `audio[position]` arrived, and where. `audio` must begin within 10 s of sample `after`."""
+        heard = np.frombuffer(self._data, "<f4", len(self._data) // 4)[
+            after : after + len(audio) + 10 * RATE_HZ
+        ]
+        size = len(heard) + len(audio)
+        fit = np.fft.irfft(np.fft.rfft(heard, size) * np.fft.rfft(audio, size).conj(), size)[: len(heard)]
+        at = after + int(fit.argmax()) + position
+        return self._times_s[bisect.bisect_left(self._counts, at)], at
+
+
+def latency(trials: Path, store: Path, enrolled: list[str], takes: int = 2) -> dict[str, float]:
+    """From the true end of speech at the microphone to the accept at a subscriber, on `quiet` takes."""
+    with (trials / "spans.csv").open() as spans:
+        ends_s = {trials / span["file"]: float(span["end_s"]) for span in csv.DictReader(spans)}
+    files = [file for user in enrolled for file in sorted((trials / "quiet" / user).iterdir())[:takes]]
+    clips = [soundfile.read(file, dtype="float32")[0] for file in files]
+    with _door(store) as (doorway, broker, copy), _lock(doorway, broker, copy) as lock:
+        subscriber = broker.collect("edgevoice/+/decision")
+        lock.wait_for_log("listening").wait_for_log("connected")
+        with closing(_Witness(doorway)) as witness:
+            doorway.play(np.concatenate([hiss(1), *clips, hiss(2)]))
+    accepts = [(message.timestamp, json.loads(message.payload)["user"]) for message in subscriber.messages]
+    delays_ms, position = [], 0
+    for file, clip in zip(files, clips, strict=True):
+        ended_s, position = witness.time_of(clip, round(ends_s[file] * RATE_HZ), position)
+        speaker = file.parents[1].name
+        delays_ms += [
+            1000 * (at - ended_s) for at, user in accepts if user == speaker and -1 < at - ended_s < 2
+        ]
+    median_ms, p95_ms = np.percentile(delays_ms, (50, 95))
+    return {"median_ms": median_ms, "p95_ms": p95_ms, "accepted": len(delays_ms), "takes": len(files)}
+
+
+def scenes(seconds: float = 30) -> dict[str, np.ndarray]:
+    """What the lock is made to listen to, at 16 kHz."""
+    readers = sorted((CORPUS / "train" / "voices").glob("ls-*.opus"))[: round(seconds)]
+    speech = np.concatenate([soundfile.read(file, dtype="float32")[0] for file in readers])
+    quiet = hiss(seconds)
+    return {"quiet": quiet, "steady_noise": hiss(seconds, 0.03), "speech": speech[: len(quiet)] + quiet}
+
+
+def listening_cost(store: Path, audio: np.ndarray, settle_s: float = 4) -> dict[str, float]:
+    """Per cent of one core while `audio` plays, and the peak resident memory."""
+    with _door(store) as (doorway, broker, copy), _lock(doorway, broker, copy) as lock:
+        lock.wait_for_log("listening").wait_for_log("connected")
+        clock = ctypes.c_int()
+        ctypes.CDLL(None).clock_getcpuclockid(lock.popen.pid, ctypes.byref(clock))
+        doorway.start_playing(audio)
+        time.sleep(settle_s)
+        cpu_s, wall_s = time.clock_gettime(clock.value), time.monotonic()
+        time.sleep(len(audio) / RATE_HZ - settle_s)
+        share = (time.clock_gettime(clock.value) - cpu_s) / (time.monotonic() - wall_s)
+        if lock.popen.poll() is not None or "dropped" in lock.log:
+            raise SystemExit(f"the lock did not hear it all, so the figure would flatter it:\n{lock.log}")
+        return {"cpu_percent": 100 * share, "peak_mb": lock.memory_mb()}
+
+
+def start(store: Path, runs: int = 7) -> dict[str, float]:
+    """From the command to an open microphone, with warm file caches."""
+    times_s = []
+    with _door(store) as (doorway, broker, copy):
+        for _ in range(runs):
+            began_s = time.monotonic()
+            with _lock(doorway, broker, copy) as lock:
+                eventually(lambda lock=lock: "listening" in lock.log)
+                times_s.append(time.monotonic() - began_s)
+    return {"median_s": float(np.median(times_s))}
+
+
+def measure(trials: Path, parts=("latency", "cpu", "start")) -> dict[str, dict[str, float]]:
+    """All with 20 users. It takes about five minutes, mostly in real time."""
+    figures = {}
+    with tempfile.TemporaryDirectory() as folder:
+        store = Path(folder, "store")
+        enrolled = enrol(trials, store)
+        if "start" in parts:
+            figures["start"] = start(store)
+        if "cpu" in parts:
+            figures |= {name: listening_cost(store, audio) for name, audio in scenes().items()}
+        if "latency" in parts:
+            figures["latency"] = latency(trials, store, enrolled)
+    return figures
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 2:
+        raise SystemExit(__doc__)
+    for name, figures in measure(Path(sys.argv[1]), *filter(None, [sys.argv[2:]])).items():
+        print(f"{name:13}", *(f"{key} {value:.3g}" for key, value in figures.items()), sep="  ")
