@@ -122,7 +122,8 @@ static enum ev_change judge_hop(ev_endpointer *state) {
     }
 
     if (state->open) {
-        state->open = hop - state->last_hop < rules->hangover_hops;
+        int32_t extra_hops = state->peak_rise_db < rules->faint_db ? rules->faint_extra_hops : 0;
+        state->open = hop - state->last_hop < rules->hangover_hops + extra_hops;
         return state->open ? EV_UNCHANGED : EV_CLOSED;
     }
     state->strong_hops += rise > rules->strong_db ? 1 : -(state->strong_hops > 0);

@@ -18,6 +18,8 @@ typedef struct {
     int32_t lead_gap_hops;      /* Weak sound this shortly before an opening belongs to the utterance, */
     int32_t look_back_hops;     /* up to this far back. */
     int32_t hangover_hops;
+    float faint_db;             /* Noise hides the edges of speech that peaks below this rise, so its */
+    int32_t faint_extra_hops;   /* pauses seem longer, and it gets this much more hangover. */
 } ev_endpoint_rules;
 
 typedef struct {

@@ -15,21 +15,23 @@ GRID = 320
 # csrc/endpoints.h explains each. Chosen on the corpus's train split.
 RULES = {
     "slack_db": 6.0,
-    "strong_db": 1.5,
+    "strong_db": 2.0,
     "weak_db": 0.6,
-    "range_db": 50.0,
+    "range_db": 60.0,
     "floor_rate": 0.125,
     "rise_rate": 0.3,
     "span_hops": 25,
-    "opening_hops": 8,
-    "extending_hops": 4,
+    "opening_hops": 10,
+    "extending_hops": 3,
     "lead_gap_hops": 50,
     "look_back_hops": 100,
+    "faint_db": 25.0,
+    "faint_extra_hops": 25,
 }
 # Noise hides the faint edges of words, so the less speech stands out, the wider its margins.
-PEAK_RISES_DB = (10.0, 30.0)
-LEAD_MARGINS_MS = (250, 60)
-TAIL_MARGINS_MS = (400, 100)
+PEAK_RISES_DB = (15.0, 35.0)
+LEAD_MARGINS_MS = (380, 140)
+TAIL_MARGINS_MS = (450, 110)
 
 
 class Endpointer:
