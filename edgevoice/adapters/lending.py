@@ -74,11 +74,12 @@ class Lender:
         self._lent_s = self._deaf_until_s = 0.0
         self._listener = socket.socket(socket.AF_UNIX)
         self._listener.setblocking(False)
+        self._path = directory / SOCKET_NAME
         try:
-            (directory / SOCKET_NAME).unlink(missing_ok=True)
+            self._path.unlink(missing_ok=True)
             with _address(directory) as address:
                 self._listener.bind(address)
-            (directory / SOCKET_NAME).chmod(0o600)
+            self._path.chmod(0o600)
             self._listener.listen()
         except OSError as error:
             log.warning("cannot lend the microphone to enroll or doctor: %s: %s", directory, error.strerror)
@@ -110,6 +111,8 @@ class Lender:
 
     def close(self) -> None:
         self._listener.close()
+        with suppress(OSError):
+            self._path.unlink()
         if self._borrower:
             self._borrower.close()
 

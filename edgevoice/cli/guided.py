@@ -7,7 +7,7 @@ import click
 
 from edgevoice.adapters.lending import Borrowed
 from edgevoice.cli.listening import Ear, open_ear
-from edgevoice.enrollment import DIGITS, Flaw, flaws_of, review
+from edgevoice.enrollment import DIGITS, Flaw, choose_take, flaws_of, review
 from edgevoice.errors import EnrollmentError
 from edgevoice.names import printable
 from edgevoice.settings import Settings
@@ -78,13 +78,14 @@ def _record(ear: Ear, prompt: str, digit: bool) -> Utterance:
     for _ in range(MOST_TRIES):
         _say(prompt)
         heard = ear.listen(WAIT_S)
-        if heard.utterance is None:
+        take = choose_take([heard.utterance] if heard.utterance else [])
+        if take is None:
             silences += 1
             if silences == MOST_SILENCES:
                 raise EnrollmentError("nothing was saved: no speech was heard; try `edgevoice doctor`")
             _say("  Nothing heard: speak up, or move closer.")
             continue
-        flaws = flaws_of(heard.utterance, digit=digit, clipped=heard.clipped)
+        flaws = flaws_of(take, digit=digit, clipped=heard.clipped)
         if heard.broken:
             flaws.append(Flaw("incomplete: some audio was lost, perhaps because the machine is busy", True))
         hopeless = any(flaw.hopeless for flaw in flaws)
@@ -92,7 +93,7 @@ def _record(ear: Ear, prompt: str, digit: bool) -> Utterance:
             _say(f"  That was {flaw.reason}.")
         if not flaws or (excused and not hopeless):
             _say("  Kept all the same." if flaws else "  Good.")
-            return heard.utterance
+            return take
         excused |= not hopeless
     raise EnrollmentError(
         f"nothing was saved: {MOST_TRIES} tries gave no usable take; try `edgevoice doctor`"

@@ -1,5 +1,6 @@
 """The lock at a microphone, through real PortAudio and ALSA."""
 
+import os
 import signal
 import socket
 import sys
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from fixtures.daemon import run_args, verdicts
+from fixtures.daemon import EDGEVOICE, run_args, verdicts
 from fixtures.voices import STRANGER, speak
 
 from edgevoice.adapters import microphone
@@ -140,6 +141,19 @@ def test_a_missing_microphone_is_published(launch, doorway, owner_store, broker,
     assert lock.finish() == 2
     assert "no free microphone is named 'usb 9'" in lock.log
     assert b"missing" in broker.retained()["edgevoice/door/microphone"]
+
+
+def test_a_read_only_store_still_opens_and_remembers(launch, doorway, owner_store):
+    (owner_store / "edgevoice.db").chmod(0o400)
+    owner_store.chmod(0o500)
+    # Root ignores permissions until it gives up this capability.
+    humble = ("setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override") * (os.geteuid() == 0)
+    lock = launch(*run_args(owner_store), command=(*humble, *EDGEVOICE), env=doorway.env)
+    lock.wait_for_log("listening")
+    doorway.play(np.tile(speak(take=3), 2))
+    assert lock.wait_for_verdicts(2) == ["owner", "replay"]
+    assert lock.stop() == 0
+    assert lock.log.count("read-only") == 1
 
 
 def test_a_second_lock_on_one_store_is_refused(live_lock, launch, doorway, owner_store):
