@@ -38,6 +38,11 @@ class Judge:
         self._recent: list[Chunk] = []
         self._best: Match | None = None
 
+    @property
+    def expectant(self) -> bool:
+        """A decision may be near. It tells a caller how often to push, and never changes a result."""
+        return bool(self._recent) and (self._listener is None or self._listener.expectant)
+
     def hear(self, speech: Chunk | Utterance) -> list[Attempt | Ended]:
         if isinstance(speech, Chunk):
             if not self._recent:

@@ -17,6 +17,10 @@ Model: TypeAlias = Mapping[str, NDArray[Any]]
 class Listener(Protocol):
     """Judges speech while it is still being spoken."""
 
+    @property
+    def expectant(self) -> bool:
+        """A passphrase may end within half a second, so audio should be pushed without delay."""
+
     def push(self, chunk: Chunk) -> list[Match]:
         """Return the tries that this chunk completes."""
 

@@ -1,0 +1,114 @@
+#include <math.h>
+#include <stdint.h>
+
+#include "internal/simd.h"
+#include "spot.h"
+
+enum { LANES = 16, REACH = EV_SPOT_REACH };
+
+EV_INLINE void frame_costs(const float *restrict templates, int32_t cells, int32_t values,
+                           const float *restrict frame, float *restrict costs)
+{
+    for (int32_t cell = 0; cell < cells; cell += LANES) {
+        float sums[LANES] = {0};
+        for (int32_t value = 0; value < values; value++, templates += LANES)
+#pragma GCC unroll 4
+            for (int lane = 0; lane < LANES; lane++)
+                sums[lane] += frame[value] * templates[lane];
+        for (int lane = 0; lane < LANES; lane++)
+            costs[cell + lane] = 1 - sums[lane];
+    }
+}
+
+typedef struct {
+    float by_advance[REACH + 1];
+} options;
+
+/* The totals with which cell 0 can be reached. `before` and `costs` are read back to -REACH. */
+EV_INLINE options options_at(const ev_spotter *spotter, const float *before, const float *costs, float speech)
+{
+    const float misfit = costs[0] > spotter->misfit_from ? costs[0] - spotter->misfit_from : 0;
+    const float two = costs[0] + costs[-1] + spotter->hurry_cost;
+    return (options){{before[0] + spotter->pause_cost + speech * misfit, before[-1] + costs[0], before[-2] + two,
+                      before[-3] + two + costs[-2] + spotter->hurry_cost}};
+}
+
+/* Advances `length` cells by one frame. With `began`, also carries each cell's start along. */
+EV_INLINE void advance(const ev_spotter *spotter, int32_t length, const float *restrict costs, float speech,
+                       const float *restrict before, float *restrict after, const int32_t *restrict began,
+                       int32_t *restrict begins)
+{
+    const ev_spotter local = *spotter;
+    for (int32_t cell = 0; cell < length; cell++) {
+        const options reached = options_at(&local, before + cell, costs + cell, speech);
+        float best = reached.by_advance[0];
+        int32_t start = began ? began[cell] : 0;
+        for (int by = 1; by <= REACH; by++) {
+            const int32_t other = began ? began[cell - by] : 0;
+            start = reached.by_advance[by] < best ? other : start;
+            best = reached.by_advance[by] < best ? reached.by_advance[by] : best;
+        }
+        after[cell] = best;
+        if (began)
+            begins[cell] = start;
+    }
+}
+
+EV_HOT static void push(const ev_spotter *spotter, const float *frame, float speech, int32_t now, float *mean_costs,
+                        int32_t *starts)
+{
+    const int32_t before = now % 2 * spotter->cells, after = spotter->cells - before;
+    frame_costs(spotter->templates, spotter->cells, spotter->values, frame, spotter->costs);
+    for (int32_t which = 0; which < spotter->count; which++) {
+        const int32_t first = spotter->first[which], length = spotter->length[which];
+        spotter->totals[before + first - 1] = 0;
+        spotter->starts[before + first - 1] = now;
+        advance(spotter, length, spotter->costs + first, speech, spotter->totals + before + first,
+                spotter->totals + after + first, spotter->starts + before + first, spotter->starts + after + first);
+        mean_costs[which] = spotter->totals[after + first + length - 1] / length;
+        starts[which] = spotter->starts[after + first + length - 1];
+    }
+}
+
+void ev_spot_push(const ev_spotter *spotter, const float *stream, const float *speech, int32_t step, int32_t now,
+                  int32_t frames, float *mean_costs, int32_t *starts)
+{
+    for (int32_t frame = 0; frame < frames; frame++)
+        push(spotter, stream + frame * step, speech[frame * step], now + frame, mean_costs + frame * spotter->count,
+             starts + frame * spotter->count);
+}
+
+EV_HOT static int32_t path_of(const ev_spotter *spotter, int32_t which, const float *stream, const float *speech,
+                              int32_t step, int32_t frames, float *costs, float *totals, int32_t *path)
+{
+    const int32_t length = spotter->length[which], width = length + REACH, cost_width = length + 3 * LANES;
+    const int32_t block = (spotter->first[which] - REACH) / LANES * LANES, skip = spotter->first[which] - block;
+    for (int32_t cell = 0; cell < (frames + 1) * width; cell++)
+        totals[cell] = INFINITY;
+    totals += REACH;
+    for (int32_t frame = 0; frame < frames; frame++) {
+        float *row = costs + frame * cost_width;
+        frame_costs(spotter->templates + block * spotter->values, skip + length, spotter->values, stream + frame * step, row);
+        totals[frame * width - 1] = 0;
+        advance(spotter, length, row + skip, speech[frame * step], totals + frame * width, totals + (frame + 1) * width, 0, 0);
+    }
+    int32_t cell = length - 1;
+    if (!(totals[frames * width + cell] < INFINITY))
+        return 0;
+    for (int32_t frame = frames - 1; frame >= 0 && cell >= 0; frame--) {
+        const options reached =
+            options_at(spotter, totals + frame * width + cell, costs + frame * cost_width + skip + cell, speech[frame * step]);
+        int best = 0;
+        for (int by = 1; by <= REACH; by++)
+            best = reached.by_advance[by] < reached.by_advance[best] ? by : best;
+        while (best--)
+            path[cell--] = frame;
+    }
+    return cell < 0;
+}
+
+int32_t ev_spot_path(const ev_spotter *spotter, int32_t which, const float *stream, const float *speech, int32_t step,
+                     int32_t frames, float *costs, float *totals, int32_t *path)
+{
+    return path_of(spotter, which, stream, speech, step, frames, costs, totals, path);
+}

@@ -1,0 +1,64 @@
+"""Spectral frames and TESPAP statistics of a stream, the same at any level."""
+
+import numpy as np
+
+from edgevoice.dsp.epochs import EpochCoder
+from edgevoice.kernel import ffi, lib, pointer
+from edgevoice.values import Floats, Samples
+
+HOP: int = lib.EV_FRAMES_HOP
+FRAME = 2 * HOP
+EPOCH_VALUES: int = lib.EV_EPOCH_VALUES
+EPOCH_BAND_HZ = (100, 3800)
+POWER_FLOOR = 1e-5
+
+
+class Filterbank:
+    """A window, and a row of weights over the bins of the transform for each band."""
+
+    def __init__(self, window: Floats, weights: Floats) -> None:
+        self.bands, self.window_size, self.size = len(weights), len(window), 2 * (weights.shape[1] - 1)
+        turns = 2 * np.pi * np.arange(self.size // 2) / self.size
+        bits = (self.size // 2).bit_length() - 1
+        used = weights > 0
+        tables = (
+            window,
+            np.cos(turns).astype(np.float32),
+            np.sin(turns).astype(np.float32),
+            np.arange(self.size // 2, dtype=np.int32).reshape((2,) * bits).T.flatten(),
+            used.argmax(axis=1).astype(np.int32),
+            used.sum(axis=1, dtype=np.int32),
+            weights[used],
+        )
+        self._tables = [pointer(table) for table in tables]
+        self.kernel = ffi.new("ev_filterbank *", (self.size, self.window_size, self.bands, *self._tables))
+
+
+class Framer:
+    """Each hop's window ends with that hop, so a frame is ready as soon as its samples are."""
+
+    def __init__(self, bank: Filterbank) -> None:
+        self._bank = bank
+        self._overlap = bank.window_size - HOP
+        self._held = np.zeros(self._overlap, np.float32)
+        self._levels = pointer(np.zeros(lib.EV_LEVEL_HOPS, np.float32))
+        self._scratch = pointer(np.empty(24 * bank.size + 16 * bank.bands, np.float32))
+        self._coder = EpochCoder(*EPOCH_BAND_HZ)
+        self._epoch_start = 0
+
+    def push(self, samples: Samples) -> tuple[Floats, Floats]:
+        """Log powers as (frame, band, hop of the frame), and epoch statistics as (frame, value)."""
+        held = np.concatenate((self._held, samples))
+        frames = (len(held) - self._overlap) // FRAME
+        self._held = held[frames * FRAME :]
+        powers = np.empty((frames, 2, self._bank.bands), np.float32)
+        lib.ev_band_powers(
+            self._bank.kernel, pointer(held), 2 * frames, self._levels, self._scratch, pointer(powers)
+        )
+        epochs = self._coder.push(held[self._overlap : self._overlap + frames * FRAME])
+        statistics = np.empty((frames, 2 * EPOCH_VALUES), np.float32)
+        self._epoch_start = lib.ev_epoch_statistics(
+            pointer(epochs), len(epochs), self._epoch_start, 2 * frames, pointer(statistics)
+        )
+        spectrum = (np.log(powers + np.float32(POWER_FLOOR)) + 4) / 3
+        return spectrum.transpose(0, 2, 1), np.sqrt(np.minimum(statistics, 4))

@@ -1,0 +1,38 @@
+"""The default engine: a small encoder's frames aligned by DTW, with a voiceprint beside them."""
+
+from collections.abc import Mapping, Sequence
+
+from edgevoice.engines.fused.calibration import Calibration, shipped_calibration
+from edgevoice.engines.fused.encoder import Encoder, shipped_encoder
+from edgevoice.engines.fused.judging import Frames, Panel
+from edgevoice.engines.fused.roster import FusedRoster
+from edgevoice.engines.fused.template import as_model, average, from_model
+from edgevoice.engines.protocol import Model
+from edgevoice.settings import SecurityLevel, Settings
+from edgevoice.values import Utterance
+
+MODEL_FORMAT = 1
+
+
+class FusedEngine:
+    def __init__(self, encoder: Encoder, calibration: Calibration, security: SecurityLevel) -> None:
+        self.encoder, self.calibration, self._security = encoder, calibration, security
+
+    @property
+    def version(self) -> str:
+        return f"fused-{MODEL_FORMAT}-{self.encoder.checksum:08x}"
+
+    def features(self, utterance: Utterance) -> Frames:
+        return Frames(self.encoder.encode(utterance.samples), utterance.offset)
+
+    def model(self, takes: Sequence[Frames]) -> Model:
+        return as_model(average(self.encoder, [take.rows for take in takes]))
+
+    def roster(self, models: Mapping[str, Model], only: str | None = None) -> FusedRoster:
+        users = {name: from_model(model) for name, model in models.items() if only in (None, name)}
+        threshold = self.calibration.threshold(self._security, len(users))
+        return FusedRoster(Panel(self.encoder, self.calibration, users, threshold))
+
+
+def build(settings: Settings) -> FusedEngine:
+    return FusedEngine(shipped_encoder(), shipped_calibration(), settings.security)

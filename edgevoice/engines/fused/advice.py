@@ -1,0 +1,66 @@
+"""What the encoder can tell a person about their takes before they are stored."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from edgevoice.dsp import dtw
+from edgevoice.dsp.frames import FRAME
+from edgevoice.engines.fused.encoder import shipped_encoder
+from edgevoice.engines.fused.template import spoken
+from edgevoice.values import RATE_HZ, Floats, Utterance
+
+LEAST_SPEECH_S, LEAST_SOUNDS = 0.7, 5
+FAIR_S, STRONG_S = 1.1, 1.7
+FAIR_SOUNDS, STRONG_SOUNDS = 8, 12
+SAME_SOUND = 0.55
+ODD_DISTANCE, HOPELESS_DISTANCE = 0.8, 0.95
+
+
+class Appraisal(NamedTuple):
+    speech_s: float
+    """Of the typical take, without its pauses."""
+    too_short: bool
+    """Too brief, or too much one sound, to tell people apart."""
+    strength: Literal["weak", "fair", "strong"]
+    odd_takes: tuple[int, ...]
+    hopeless_takes: tuple[int, ...]
+
+
+def distinct_sounds(phrase: Floats) -> int:
+    """The frames that are unlike every earlier one counted."""
+    alike, heard, count = phrase @ phrase.T > SAME_SOUND, np.zeros(len(phrase), bool), 0
+    while not heard.all():
+        first = int(heard.argmin())
+        heard |= alike[first]
+        heard[first], count = True, count + 1
+    return count
+
+
+def nearest_distances(phrases: Sequence[Floats]) -> list[float]:
+    """From each take to the nearest other."""
+    nearest = [np.inf if len(phrases) > 1 else 0.0] * len(phrases)
+    for a, b in combinations(range(len(phrases)), 2):
+        distance = dtw.distance(phrases[a], phrases[b])
+        nearest[a], nearest[b] = min(nearest[a], distance), min(nearest[b], distance)
+    return nearest
+
+
+def appraise(takes: Sequence[Utterance]) -> Appraisal:
+    encoder = shipped_encoder()
+    phrases = [spoken(encoder.encode(take.samples))[:, encoder.phrase] for take in takes]
+    speech_s = float(np.median([len(phrase) for phrase in phrases])) * FRAME / RATE_HZ
+    sounds = float(np.median([distinct_sounds(phrase) for phrase in phrases]))
+    strength: Literal["weak", "fair", "strong"] = "weak"
+    if speech_s >= FAIR_S and sounds >= FAIR_SOUNDS:
+        strength = "strong" if speech_s >= STRONG_S and sounds >= STRONG_SOUNDS else "fair"
+    nearest = nearest_distances(phrases)
+    return Appraisal(
+        speech_s,
+        too_short=speech_s < LEAST_SPEECH_S or sounds < LEAST_SOUNDS,
+        strength=strength,
+        odd_takes=tuple(take for take, distance in enumerate(nearest) if distance > ODD_DISTANCE),
+        hopeless_takes=tuple(take for take, distance in enumerate(nearest) if distance > HOPELESS_DISTANCE),
+    )

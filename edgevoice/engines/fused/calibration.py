@@ -1,0 +1,59 @@
+"""Turns evidence into a phrase score and a voice score. training/calibrate.py fits the numbers."""
+
+from functools import cache
+from math import log
+from pathlib import Path
+
+import msgspec
+
+from edgevoice.engines.fused.template import Evidence
+from edgevoice.settings import SecurityLevel
+
+CALIBRATION = Path(__file__).with_name("calibration.json")
+
+
+class Calibration(msgspec.Struct, frozen=True):
+    voice_weights: tuple[float, ...]
+    phrase_weights: tuple[float, ...]
+    consistency_range: tuple[float, float]
+    """Held to what was seen in fitting, so that careless takes cannot lower the bar without limit."""
+    frames_range: tuple[int, int]
+    thresholds: dict[SecurityLevel, float]
+    rise: float
+    """The rise in threshold that divides false accepts by e."""
+    least_clarity: float
+
+    def voice_terms(self, evidence: Evidence) -> tuple[float, ...]:
+        consistency = _within(evidence.consistency, self.consistency_range)
+        return evidence.aligned_voice, evidence.voiceprint, consistency, *self._conditions(evidence)
+
+    def phrase_terms(self, evidence: Evidence) -> tuple[float, ...]:
+        return evidence.phrase, evidence.worst_stretch, *self._conditions(evidence)
+
+    def _conditions(self, evidence: Evidence) -> tuple[float, ...]:
+        return max(evidence.clarity, self.least_clarity), log(_within(evidence.frames, self.frames_range)), 1
+
+    def voice_score(self, evidence: Evidence) -> float:
+        """The log likelihood ratio of the owner against someone else saying the phrase."""
+        return _dot(self.voice_weights, self.voice_terms(evidence))
+
+    def phrase_score(self, evidence: Evidence) -> float:
+        """Zero or more if the whole phrase was said."""
+        return _dot(self.phrase_weights, self.phrase_terms(evidence))
+
+    def threshold(self, security: SecurityLevel, users: int = 1) -> float:
+        """Each user is another chance for an impostor, so each must be that much harder to pass for."""
+        return self.thresholds[security] + self.rise * log(max(users, 1))
+
+
+def _within(value: float, limits: tuple[float, float]) -> float:
+    return min(max(value, limits[0]), limits[1])
+
+
+def _dot(weights: tuple[float, ...], terms: tuple[float, ...]) -> float:
+    return sum(weight * term for weight, term in zip(weights, terms, strict=True))
+
+
+@cache
+def shipped_calibration() -> Calibration:
+    return msgspec.json.decode(CALIBRATION.read_bytes(), type=Calibration)

@@ -1,0 +1,52 @@
+"""Picks the moments in a stream at which a passphrase may just have ended."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgevoice.engines.fused.spotter import Spotter, Templates
+from edgevoice.values import Floats
+
+WORTH_JUDGING = 0.5
+"""A match that costs more is far from passing the phrase check."""
+LONGEST_ROWS = 500
+
+
+class Ending(NamedTuple):
+    """The best match of each template as of one row."""
+
+    row: int
+    costs: Floats
+    starts: NDArray[np.int32]
+    peaks: Floats
+    """The costs that fell at this row and no further at the next. The others are infinite."""
+
+
+class Search:
+    def __init__(self, templates: Templates) -> None:
+        self.spotter = Spotter(templates)
+        self._costs = np.full((2, len(templates.lengths)), np.inf, np.float32)
+        self._starts = np.zeros(self._costs.shape, np.int32)
+        self.rows = 0
+
+    def push(self, rows: Floats) -> list[Ending]:
+        """Every row at which some template peaks, however poorly."""
+        costs, starts = self.spotter.push(rows)
+        costs, starts = np.concatenate((self._costs, costs)), np.concatenate((self._starts, starts))
+        self._costs, self._starts = costs[-2:], starts[-2:]
+        numbers = np.arange(self.rows - 1, self.rows - 1 + len(rows))
+        self.rows += len(rows)
+        peaked = (costs[1:-1] < costs[:-2]) & (costs[1:-1] <= costs[2:])
+        costs, starts = costs[1:-1], starts[1:-1]
+        peaked &= numbers[:, None] - starts < LONGEST_ROWS
+        peaks = np.where(peaked, costs, np.float32(np.inf))
+        found = np.flatnonzero(peaked.any(axis=1)).tolist()
+        return [Ending(int(numbers[at]), costs[at], starts[at], peaks[at]) for at in found]
+
+
+def worth_judging(endings: list[Ending], which: int) -> list[Ending]:
+    """One template's good endings; failing any, its best, so that a miss still gets a score."""
+    own = [ending for ending in endings if ending.peaks[which] < np.inf]
+    good = [ending for ending in own if ending.peaks[which] < WORTH_JUDGING]
+    return good or sorted(own, key=lambda ending: ending.peaks[which])[:1]

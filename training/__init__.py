@@ -1,0 +1,1 @@
+"""Trains and calibrates the fused engine. Not installed with the package."""

@@ -1,0 +1,92 @@
+"""The encoder. Every layer is causal; output frame t describes input frame t - DELAY."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import nn
+from torch.nn import functional
+
+from training.features import EPOCH_VALUES
+
+DELAY = 3
+
+
+@dataclass(frozen=True)
+class Shape:
+    bands: int = 80
+    planes: tuple[tuple[int, int, int], ...] = ((16, 1, 3), (32, 2, 3), (32, 2, 3), (32, 1, 3))
+    """Channels, stride across bands and frames seen, of each convolution over time and frequency."""
+    width: int = 192
+    dilations: tuple[int, ...] = (1, 2, 3, 5)
+    phrase_after: int = 2
+    pooled: int = 384
+    phrase: int = 32
+    voice: int = 96
+    utterance: int = 160
+    epochs: bool = True
+    dropout: float = 0.0
+
+
+class Layer(nn.Module):
+    """Convolution, batch norm and ReLU over (row, channel, frame, band); residual where shapes allow."""
+
+    def __init__(self, inputs, outputs, frames=1, bands=1, stride=1, dilation=1):
+        super().__init__()
+        self.history = (frames - 1) * dilation
+        self.residual = inputs == outputs and stride == 1
+        self.conv = nn.Conv2d(
+            inputs, outputs, (frames, bands), (1, stride), (0, bands // 2), (dilation, 1), bias=False
+        )
+        self.norm = nn.BatchNorm2d(outputs)
+
+    def forward(self, x):
+        y = functional.relu(self.norm(self.conv(functional.pad(x, (0, 0, self.history, 0)))))
+        return x + y if self.residual else y
+
+
+class Encoder(nn.Module):
+    def __init__(self, shape: Shape):
+        super().__init__()
+        self.shape = shape
+        channels, bands, self.planes = 2, shape.bands, nn.Sequential()
+        for outputs, stride, frames in shape.planes:
+            self.planes.append(Layer(channels, outputs, frames, 3 if self.planes else 5, stride))
+            channels, bands = outputs, -(-bands // stride)
+        self.merge = Layer(channels * bands + 2 * EPOCH_VALUES, shape.width, 1 if shape.planes else 3)
+        self.blocks = nn.ModuleList(Layer(shape.width, shape.width, 3, dilation=d) for d in shape.dilations)
+        self.wide = Layer(shape.width, shape.pooled)
+        self.phrase = nn.Linear(shape.width, shape.phrase)
+        self.voice = nn.Linear(shape.width, shape.voice)
+        self.gauges = nn.Linear(shape.width, 4)  # speech, SNR, pooling weight, frame weight
+        self.utterance = nn.Sequential(
+            nn.BatchNorm1d(2 * shape.pooled),
+            nn.Linear(2 * shape.pooled, shape.utterance, bias=False),
+            nn.BatchNorm1d(shape.utterance),
+        )
+
+    def forward(self, spectrum, epochs):
+        """Two hops make a frame. Returns phrase, voice, gauges and pooling inputs as (row, frame, value)."""
+
+        def frames_of(x):
+            return x[..., 0].transpose(1, 2)
+
+        x = self.planes(
+            spectrum.unflatten(1, (-1, 2)).transpose(1, 2).contiguous(memory_format=torch.channels_last)
+        )
+        epochs = epochs.unflatten(1, (-1, 2)).flatten(2) * self.shape.epochs
+        x = torch.cat([x.permute(0, 2, 3, 1).flatten(2), epochs.to(x.dtype)], 2)
+        x = self.merge(
+            functional.dropout(x, self.shape.dropout, self.training)[:, :, None].permute(0, 3, 1, 2)
+        )
+        for depth, block in enumerate(self.blocks, 1):
+            x = block(x)
+            if depth == self.shape.phrase_after:
+                phrase = self.phrase(frames_of(x))
+        return phrase, self.voice(frames_of(x)), self.gauges(frames_of(x)), frames_of(self.wide(x))
+
+    def pool(self, wide, weight):
+        weight = (weight / (weight.sum(1, keepdim=True) + 1e-6))[:, None]
+        wide = wide.float()
+        mean, square = (weight @ wide)[:, 0], (weight @ wide.square())[:, 0]
+        spread = (square - mean.square()).clamp(min=1e-4).sqrt()
+        return functional.normalize(self.utterance(torch.cat([mean, spread], 1)))
