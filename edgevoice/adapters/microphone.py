@@ -42,10 +42,11 @@ class Block:
     """The uptime at its last frame, if it is live."""
     after_gap: bool = False
     """Audio was lost just before it."""
+    length_s: float = 0.0
 
     @property
     def stale(self) -> bool:
-        return self.captured_s is not None and uptime_s() - self.captured_s > STALE_S
+        return self.captured_s is not None and uptime_s() - (self.captured_s - self.length_s) > STALE_S
 
 
 class Microphone:
@@ -83,7 +84,7 @@ class Microphone:
                 self._captured_s = None
                 return Block(audio[:0], after_gap=True)
         self._captured_s = min(self._read_s, first_s + length_s * (1 + CLOCK_DRIFT))
-        return Block(audio, self._captured_s)
+        return Block(audio, self._captured_s, length_s=length_s)
 
     def close(self) -> None:
         with self._in_portaudio():

@@ -11,7 +11,7 @@ from edgevoice.adapters.microphone import NAP_S, Block
 from edgevoice.values import RATE_HZ, Floats
 
 STEP_S = 0.02
-"""Audio is handed on in whole steps, so where a pipe happens to cut it changes no decision."""
+"""Audio is handed on in fixed sizes, so where a pipe happens to cut it changes no decision."""
 
 
 class Source(Protocol):
@@ -35,13 +35,16 @@ class Stream:
         self._unread = np.empty((0, channels), np.float32)
 
     def read(self, urgent: bool) -> Block | None:
-        if len(self._unread) < self._step:
+        frames = self._step * (1 if urgent else round(NAP_S / STEP_S))
+        if len(self._unread) < frames:
             more = next(self._blocks, None)
             if more is None:
                 rest, self._unread = self._unread, self._unread[:0]
                 return Block(rest) if len(rest) else None
             self._unread = np.concatenate([self._unread, more])
-        frames = self._step * min(len(self._unread) // self._step, 1 if urgent else round(NAP_S / STEP_S))
+            if len(self._unread) < frames:
+                # Wait for the rest, unless the source has fallen silent.
+                frames = 0 if len(more) else len(self._unread) // self._step * self._step
         audio, self._unread = self._unread[:frames], self._unread[frames:]
         return Block(audio)
 

@@ -43,8 +43,8 @@ class Lock:
         self._ticked_s, self._chores_s = now.seconds - TICK_S, now.seconds
         self._guard = Guard(settings, now, store.memory.guard_state(), store.memory.prints(), _check_answer)
         self._users = Users(settings, store, self._guard)
-        wants_speaker = live and (settings.sounds.enabled or settings.challenge.enabled)
-        self._sounds = OwnSounds(Speaker(settings.sounds) if wants_speaker else None, self._guard)
+        self._audible = settings.sounds.enabled or settings.challenge.enabled
+        self._sounds = OwnSounds(Speaker(settings.sounds) if live and self._audible else None, self._guard)
         self._speaking = self._dropping = False
         self._dropped_to = 0
 
@@ -57,7 +57,8 @@ class Lock:
     @property
     def urgent(self) -> bool:
         """Someone may be waiting for a decision."""
-        return self._speaking and not self._dropping
+        # If the lock makes sounds, its pace must not depend on the words: a guesser could hear that.
+        return self._speaking and not self._dropping and (self._audible or self._users.expectant)
 
     def step(self, block: Block, deaf: bool = False) -> None:
         self._frames += len(block.audio)

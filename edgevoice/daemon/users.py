@@ -44,6 +44,10 @@ class Users:
         self._mid_utterance = False
         self._load()
 
+    @property
+    def expectant(self) -> bool:
+        return self._judge is not None and self._judge.expectant
+
     def refresh(self) -> None:
         try:
             self._load()

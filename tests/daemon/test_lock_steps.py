@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 import pytest
 from fixtures.daemon import hiss
-from fixtures.voices import STRANGER, speak
+from fixtures.voices import OTHER_PHRASE, STRANGER, speak
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -66,11 +66,21 @@ def test_an_accept_is_published_before_the_disk_is_touched_and_saved_within_its_
 
 def test_a_user_removed_in_mid_phrase_does_not_enter(rig):
     rig.hear(speak(take=3)[:MIDDLE])
-    assert rig.lock.urgent
     rig.store.remove("owner")
     rig.hear(speak(take=3)[MIDDLE:])
     assert [decision.event_type for decision in rig.decisions] == ["reject"]
     assert rig.store.memory.prints() == []
+
+
+@pytest.mark.parametrize("audible", [False, True])
+def test_only_a_silent_lock_reads_other_words_at_leisure(owner_store, audible):
+    rig = Rig(owner_store, sounds=Sounds(enabled=audible))
+    rig.hear(speak(OTHER_PHRASE)[:MIDDLE])
+    assert rig.lock.urgent == audible
+    rig.hear(speak(OTHER_PHRASE)[MIDDLE:])
+    assert not rig.lock.urgent
+    rig.hear(speak(take=3)[:-22_400])
+    assert rig.lock.urgent
 
 
 def test_an_overflow_drops_that_utterance_only(rig):

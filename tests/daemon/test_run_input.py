@@ -156,7 +156,7 @@ def test_it_decides_with_the_broker_away_and_never_sends_that_later(piped_lock, 
     assert lock.wait_for_verdicts(1) == ["owner"]
     broker.start()
     heard = broker.collect()
-    heard.wait_for_status("online")
+    lock.wait_for_log("connected to")
     lock.feed(*guesses(1))
     assert verdicts(heard.wait_for()) == ["no_match"]
 
