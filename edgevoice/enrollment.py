@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from edgevoice.engines import load_engine
 from edgevoice.engines.protocol import Engine, Roster
+from edgevoice.settings import Settings
 from edgevoice.values import RATE_HZ, Floats, Samples, Utterance
 
 FEWEST_TAKES, MOST_TAKES = 3, 20
@@ -91,10 +93,7 @@ def is_copy(take: Utterance, others: Sequence[Utterance]) -> bool:
 
 def review(takes: Sequence[Utterance]) -> Review:
     """Judge the takes of a passphrase together."""
-    try:
-        from edgevoice.engines.fused.advice import appraise
-    except ModuleNotFoundError:  # TEMPORARY, until the default engine lands
-        return Review((), "fair", len(takes[0].speech) / RATE_HZ)
+    from edgevoice.engines.fused.advice import appraise
 
     appraisal = appraise(takes)
     flaws = [
@@ -106,6 +105,8 @@ def review(takes: Sequence[Utterance]) -> Review:
         for index in appraisal.odd_takes
         if index not in appraisal.hopeless_takes
     ]
+    if not flaws and (outsider := _outsider(takes)) is not None:
+        flaws.append(Flaw("unlike the others: it sounds like another voice or microphone", False, outsider))
     if appraisal.too_short:
         reason = f"the phrase is too short to be safe ({appraisal.speech_s:.1f} s): use three or more words"
         flaws.append(Flaw(reason, True))
@@ -117,6 +118,21 @@ def lookalikes(engine: Engine[Any], roster: Roster[Any], takes: Sequence[Utteran
     return sorted(
         {match.user for take in takes for match in roster.rank(engine.features(take)) if match.near}
     )
+
+
+def _outsider(takes: Sequence[Utterance]) -> int | None:
+    """The take that a model of the rest likes least, if it would not come near passing."""
+    if len(takes) < FEWEST_TAKES:
+        return None
+    engine = load_engine(Settings())
+    features = [engine.features(take) for take in takes]
+    misses = {}
+    for index, held_out in enumerate(features):
+        rest = engine.model(features[:index] + features[index + 1 :])
+        for match in engine.roster({"rest": rest}).rank(held_out):
+            if not match.near:
+                misses[index] = match.score
+    return min(misses, key=misses.__getitem__, default=None)
 
 
 def _without_stray_sounds(take: Utterance) -> Utterance:

@@ -52,7 +52,7 @@ def test_a_user_is_replaced_only_when_asked(cli, enroll, owner_store, tmp_path):
 HOPELESS = {
     "no speech": lambda: noise(3, 1e-3),
     "same recording": lambda: np.pad(speak(take=0), 123) / 2,
-    "too short": lambda: speak("t"),
+    "too short": lambda: np.pad(speak(take=2)[12_000:14_400], 16_000),
     "too long": lambda: speak(", ".join([OTHER_PHRASE] * 8)),
     "clipped": lambda: np.clip(speak(take=2) * 100, -1, 1),
     "another phrase": lambda: speak(OTHER_PHRASE, take=2),
@@ -71,6 +71,7 @@ def test_a_hopeless_take_is_named_and_never_kept(enroll, store, tmp_path, reason
 FLAWED = {
     "clipped": lambda audio: np.clip(audio * 5, -1, 1),
     "too noisy": lambda audio: audio + noise(9, 0.012)[: len(audio)],
+    "another voice": lambda _: speak(voice=STRANGER, take=2),
     "one take a file": lambda audio: np.concatenate([audio, speak(take=3)]),
 }
 
@@ -161,3 +162,13 @@ def test_digits_are_enrolled_extended_and_kept(cli, enroll, owner_store, store, 
     cli("export", tmp_path / "backup", "--store", owner_store)
     cli("import", tmp_path / "backup", "--store", tmp_path / "new")
     assert Store(tmp_path / "new").stored_takes("owner") == store.stored_takes("owner")
+
+
+def test_real_speakers_are_enrolled_and_recognised(cli, enroll, store, trials):
+    folders = sorted(trials.glob("enroll/*/*"))
+    for folder in folders:
+        assert enroll("/".join(folder.parts[-2:]), *sorted(folder.iterdir())).status == 0
+    later = [trials / "quiet" / user.name / "04.wav" for user in store.users()]
+    rows = cli("identify", *later, "--json", "--store", store.directory).rows
+    right = sum(f"/{row['ranking'][0]['user']}/" in row["file"] for row in rows)
+    assert right >= len(folders) - 1 > 10

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import click
-import msgspec
 
 from edgevoice.adapters.config import store_path
 from edgevoice.adapters.store import Recipe, Store, User, check_vacancy
@@ -94,7 +93,7 @@ def _enroll_phrase(request: _Request) -> None:
         recorded = record_takes(request.settings, count, earlier)
         takes = {f"take {number}": take for number, take in enumerate(recorded, 1)}
     if earlier:
-        takes = _fitting(request, before, takes)
+        takes = _fitting(name, before, takes)
     kept, verdict = _reviewed(earlier, takes)
     if store.exists():
         _warn_of_lookalikes(request, kept)
@@ -164,10 +163,10 @@ def _count(request: _Request, files: int, earlier: int, fewest: int, most: int, 
     return count
 
 
-def _fitting(request: _Request, before: Enrollment, takes: dict[str, Utterance]) -> dict[str, Utterance]:
+def _fitting(name: str, before: Enrollment, takes: dict[str, Utterance]) -> dict[str, Utterance]:
     """A take of someone else would let them in. The default engine is the best judge, whichever is in use."""
-    engine = load_engine(msgspec.structs.replace(request.settings, engine=Settings().engine))
-    roster = engine.roster({request.name: Recipe.of(engine).build(before)})
+    engine = load_engine(Settings())
+    roster = engine.roster({name: Recipe.of(engine).build(before)})
     fitting = {}
     for source, take in takes.items():
         if lookalikes(engine, roster, [take]):
