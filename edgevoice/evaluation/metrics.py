@@ -1,6 +1,5 @@
 """Error rates and curves from scored trials. Rates are in percent, and None where no trial bears on them."""
 
-from collections import Counter
 from enum import IntEnum
 from typing import Any, TypeAlias
 
@@ -83,7 +82,7 @@ def summarise(engine: str, condition: str, trials: Trials, identities: list[Iden
     # A tie counts against the owner.
     rivals = np.bincount(heard, impostor["score"] >= owner["score"][heard], len(owner))
     ranks = np.where(np.isfinite(owner["score"]), rivals + 1.0, np.inf)
-    candidates = max(Counter(identity.phrase for identity in identities).values())
+    candidates = 1 + int(np.bincount(heard).max(initial=0))
     found = np.searchsorted(np.sort(ranks), np.arange(1, candidates + 1), "right")
     return Result(
         engine=engine,

@@ -8,11 +8,13 @@ import numpy as np
 from edgevoice.engines.symbolic import spectrum
 from edgevoice.engines.symbolic.spectrum import Doubles
 from edgevoice.engines.symbolic.tracks import Tracks
+from edgevoice.values import RATE_HZ
 
 DIVISIONS = (1, 3, 5)
 """The whole phrase, its thirds and its fifths. The parts are what tell one phrase from another."""
 PARTS = sum(DIVISIONS)
 TRIMMED_SHARE = 0.2
+TOP_HZ = RATE_HZ / 2
 HEARD_BANDS = 22
 """The last two Bark bands lie above 8 kHz."""
 
@@ -54,7 +56,7 @@ def _loudness_pattern(tracks: Tracks) -> Doubles:
 FEATURES = (
     Feature("pause", "s", 1, 0.3, 0.4, lambda t: np.array([t.pause_s])),
     _framewise("entropy", "bits", 1, 1.0, 0.8, lambda t: spectrum.entropy_bits(t.power)),
-    _framewise("centroid", "log2", 1, 1.0, 1.4, lambda t: np.log2(spectrum.centroid(t.power))),
+    _framewise("centroid", "log2 Hz", 1, 1.0, 1.4, lambda t: np.log2(spectrum.centroid(t.power) * TOP_HZ)),
     _framewise("flatness", "dB", 1, 0.5, 12, lambda t: spectrum.flatness_db(t.power)),
     _framewise("loudness", "log2 sone", 1, 1.5, 0.55, lambda t: np.log2(t.sones.sum(1) + 1e-3)),
     _framewise("pitch", "log2 Hz", 1, 2.5, 0.75, lambda t: np.log2(t.pitch_hz)),

@@ -66,7 +66,7 @@ class KnowledgeBase:
 
 
 class SymbolicEngine:
-    version = "symbolic-2"
+    version = "symbolic-3"
 
     def __init__(self, security: SecurityLevel) -> None:
         self._threshold = THRESHOLDS[security]

@@ -1,0 +1,1 @@
+"""Explains one decision. Only `drawing` needs matplotlib."""
