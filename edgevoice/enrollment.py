@@ -46,7 +46,6 @@ class Flaw:
 class Review:
     flaws: tuple[Flaw, ...]
     strength: str
-    speech_s: float
 
 
 def choose_take(utterances: Sequence[Utterance]) -> Utterance | None:
@@ -110,7 +109,7 @@ def review(takes: Sequence[Utterance]) -> Review:
     if appraisal.too_short:
         reason = f"the phrase is too short to be safe ({appraisal.speech_s:.1f} s): use three or more words"
         flaws.append(Flaw(reason, True))
-    return Review(tuple(flaws), appraisal.strength, appraisal.speech_s)
+    return Review(tuple(flaws), appraisal.strength)
 
 
 def lookalikes(engine: Engine[Any], roster: Roster[Any], takes: Sequence[Utterance]) -> list[str]:

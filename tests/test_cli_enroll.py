@@ -71,7 +71,7 @@ def test_a_hopeless_take_is_named_and_never_kept(enroll, store, tmp_path, reason
 FLAWED = {
     "clipped": lambda audio: np.clip(audio * 5, -1, 1),
     "too noisy": lambda audio: audio + noise(9, 0.012)[: len(audio)],
-    "another voice": lambda _: speak(voice=STRANGER, take=2),
+    "unlike the others": lambda _: speak(voice=STRANGER, take=2),
     "one take a file": lambda audio: np.concatenate([audio, speak(take=3)]),
 }
 
@@ -172,3 +172,12 @@ def test_real_speakers_are_enrolled_and_recognised(cli, enroll, store, trials):
     rows = cli("identify", *later, "--json", "--store", store.directory).rows
     right = sum(f"/{row['ranking'][0]['user']}/" in row["file"] for row in rows)
     assert right >= len(folders) - 1 > 10
+
+
+def test_a_take_by_another_real_speaker_is_pointed_out(enroll, trials):
+    pairs = list(zip(sorted(trials.glob("enroll/ar01/*")), sorted(trials.glob("enroll/ar03/*")), strict=True))
+    warned = [
+        "ar03" in enroll("al", "--replace", mine / "01.wav", mine / "02.wav", theirs / "01.wav").err
+        for mine, theirs in pairs
+    ]
+    assert sum(warned) >= len(pairs) - 1 > 0

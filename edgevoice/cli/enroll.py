@@ -99,7 +99,7 @@ def _enroll_phrase(request: _Request) -> None:
         _warn_of_lookalikes(request, kept)
     request.save(Enrollment((*earlier, *kept), before.digits), extends)
     total = len(earlier) + len(kept)
-    click.echo(f"Enrolled {name}: {total} takes of {verdict.speech_s:.1f} s, a {verdict.strength} phrase.")
+    click.echo(f"Enrolled {name}: {total} takes of a {verdict.strength} phrase.")
     if verdict.strength == "weak":
         warn("a longer phrase would be safer; change it with --replace")
     if request.settings.challenge.enabled and not before.digits:

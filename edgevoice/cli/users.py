@@ -28,7 +28,7 @@ def command(settings: Settings, as_json: bool) -> None:
             details = {key: getattr(user, key) for key in ("takes", "speech_s", "digits")}
             click.echo(json.dumps({"user": user.name, **details, "enrolled": user.enrolled.isoformat()}))
         else:
-            day, digits = user.enrolled.date(), "yes" if user.digits else "no"
+            day, digits = user.enrolled.astimezone().date(), "yes" if user.digits else "no"
             click.echo(f"{day}  {user.takes:5}  {user.speech_s:4.1f} s  {digits:6}  {user.name}")
     names = [user.name for user in users]
     for name in sorted(settings.access.keys() - names):
