@@ -7,18 +7,16 @@
    d is the Euclidean distance with each squared difference weighted; `weights` may be NULL.
    A positive `band` keeps the path within that many rows of the straight line between the corners:
    |i (m-1) - j (n-1)| <= band (n + m - 2) / 2. */
-typedef struct {
-    const float *a, *b, *weights;
-    int32_t n, m, dims, band;
-} ev_dtw;
 
 /* The floats of scratch that either call needs, and the bytes of `moves`. */
-int64_t ev_dtw_scratch_size(const ev_dtw *task);
-int64_t ev_dtw_moves_size(const ev_dtw *task);
+int64_t ev_dtw_scratch_size(int32_t n, int32_t m, int32_t dims);
+int64_t ev_dtw_moves_size(int32_t n, int32_t m, int32_t band);
 
 /* Infinity if the distance is not a number or exceeds `limit`, which is noticed early. */
-float ev_dtw_distance(const ev_dtw *task, float limit, float *scratch);
+float ev_dtw_distance(const float *a, const float *b, const float *weights, int32_t n, int32_t m,
+                      int32_t dims, int32_t band, float *scratch, float limit);
 
 /* Stores the distance, and the path's (i, j) pairs at the end of `pairs`, which has room for
    n + m - 1. Returns the index of the first pair. An infinite distance has an empty path. */
-int32_t ev_dtw_path(const ev_dtw *task, float *scratch, uint8_t *moves, int32_t *pairs, float *distance);
+int32_t ev_dtw_path(const float *a, const float *b, const float *weights, int32_t n, int32_t m, int32_t dims,
+                    int32_t band, float *scratch, uint8_t *moves, int32_t *pairs, float *distance);

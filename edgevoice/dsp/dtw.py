@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from edgevoice.kernel import ffi, lib, pointer
 from edgevoice.values import Floats
 
-_TASK = ffi.typeof("ev_dtw *")
+_FLOATS = ffi.typeof("float[]")
 
 
 class Alignment(NamedTuple):
@@ -26,33 +26,41 @@ def distance(
     `weights` scale each squared difference. `band` keeps the path within that many rows of the diagonal.
     A distance above `limit` is abandoned early and given as infinity, as is one that is not a number.
     """
-    task, scratch, _inputs = _prepare(a, b, weights, band)
-    found: float = lib.ev_dtw_distance(task, limit, scratch)
+    found: float = lib.ev_dtw_distance(*_task(a, b, weights, band), limit)
     return found
 
 
 def path(a: Floats, b: Floats, *, weights: Floats | None = None, band: int | None = None) -> Alignment:
-    """The best path and its distance. Takes a byte or two for each cell in the band."""
-    task, scratch, _inputs = _prepare(a, b, weights, band)
-    moves = np.empty(lib.ev_dtw_moves_size(task), np.uint8)
+    """The best path and its distance. Takes about a byte for each cell in the band."""
+    task = _task(a, b, weights, band)
+    moves = np.empty(lib.ev_dtw_moves_size(len(a), len(b), band or 0), np.uint8)
     pairs = np.empty((len(a) + len(b) - 1, 2), np.int32)
     found = ffi.new("float *")
-    first = lib.ev_dtw_path(task, scratch, pointer(moves), pointer(pairs), found)
+    first = lib.ev_dtw_path(*task, pointer(moves), pointer(pairs), found)
     return Alignment(found[0], pairs[first:])
 
 
-def _prepare(a: Floats, b: Floats, weights: Floats | None, band: int | None) -> tuple[Any, Any, list[Any]]:
-    """The task, its scratch, and the inputs that the caller must keep alive while the task points at them."""
-    if a.ndim != 2 or a.shape[1:] != b.shape[1:] or not a.size or not b.size:
+def _task(a: Floats, b: Floats, weights: Floats | None, band: int | None) -> tuple[Any, ...]:
+    """The arguments that both calls begin with. Short sequences spend a third of their time here."""
+    (n, dims), (m, b_dims) = a.shape, b.shape
+    if dims != b_dims or not n * m * dims:
         raise ValueError(f"cannot align sequences of shapes {a.shape} and {b.shape}")
-    if weights is not None and weights.shape != a.shape[1:]:
-        raise ValueError(f"expected {a.shape[1]} weights, not {weights.shape}")
+    if weights is not None and weights.shape != (dims,):
+        raise ValueError(f"expected {dims} weights, not {weights.shape}")
     if band is not None and band < 1:
         raise ValueError(f"a band of {band} leaves no path")
-    inputs = [_floats(a), _floats(b), ffi.NULL if weights is None else _floats(weights)]
-    task = ffi.new(_TASK, (*inputs, len(a), len(b), a.shape[1], band or 0))
-    return task, pointer(np.empty(lib.ev_dtw_scratch_size(task), np.float32)), inputs
+    scratch = ffi.from_buffer(_FLOATS, np.empty(lib.ev_dtw_scratch_size(n, m, dims), "f"))
+    return (
+        _floats(a),
+        _floats(b),
+        ffi.NULL if weights is None else _floats(weights),
+        n,
+        m,
+        dims,
+        band or 0,
+        scratch,
+    )
 
 
 def _floats(array: Floats) -> Any:
-    return pointer(np.ascontiguousarray(array, np.float32))
+    return ffi.from_buffer(_FLOATS, np.ascontiguousarray(array, "f"))

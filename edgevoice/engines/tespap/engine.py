@@ -1,68 +1,93 @@
-"""Models, thresholds and scores."""
+"""Models, thresholds and scores. A score is 1 - distance / the user's threshold, so 0 is the pass mark."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edgevoice.engines.protocol import Model
-from edgevoice.engines.tespap.alignment import distance, merge
-from edgevoice.engines.tespap.coding import code
-from edgevoice.engines.tespap.thresholds import RULES
+from edgevoice.engines.tespap.alignment import distance, held_out_distances, merge
+from edgevoice.engines.tespap.coding import Coding
+from edgevoice.engines.tespap.thresholds import RULES, cautious
 from edgevoice.errors import EnrollmentError
 from edgevoice.values import Floats, Match, Utterance
 
-FEWEST_FRAMES = 10
+FEWEST_FRAMES = 15
+MOST_RIVALS = 24
+"""Only the likeliest rivals shape a threshold, so that loading users takes linear time."""
+NEAR_DISTANCE = 0.85
+TRIED_DISTANCE = 0.95
 
 
 @dataclass(frozen=True, slots=True)
 class Features:
     sequence: Floats
-    utterance: Utterance
+    positions: NDArray[np.int64]
+    """Where in the stream each row lies."""
+    start: int
+    end: int
 
 
+@dataclass(frozen=True, slots=True)
 class TespapRoster:
-    def __init__(self, users: Mapping[str, tuple[Floats, float]]) -> None:
-        self._users = users
+    references: Mapping[str, Floats]
+    thresholds: Mapping[str, float]
 
     def rank(self, features: Features) -> list[Match]:
         if len(features.sequence) < FEWEST_FRAMES:
             return []
-        matches = []
-        span = features.utterance.start, features.utterance.end
-        for user, (reference, threshold) in self._users.items():
-            score = 1 - distance(reference, features.sequence) / threshold
-            reason = "match" if score >= 0 else "no_match"
-            matches.append(Match(user, score, 0.0, reason, *span, score > -0.5, score > -0.15))
+        matches = [self._match(user, features) for user in self.thresholds]
         return sorted(matches, key=lambda match: -match.score)
 
     def listener(self) -> None:
         return None
 
+    def _match(self, user: str, features: Features) -> Match:
+        gap, threshold = distance(self.references[user], features.sequence), self.thresholds[user]
+        return Match(
+            user=user,
+            score=1 - gap / threshold,
+            threshold=0.0,
+            reason="match" if gap <= threshold else "no_match",
+            start=features.start,
+            end=features.end,
+            tried=gap <= TRIED_DISTANCE,
+            near=gap <= NEAR_DISTANCE,
+        )
+
 
 class TespapEngine:
-    version = "tespap-0"
+    version = "tespap-1"
 
     def __init__(self, rule: str) -> None:
         self._rule = RULES[rule]
 
     def features(self, utterance: Utterance) -> Features:
-        return Features(code(utterance.speech), utterance)
+        sequence, middles = Coding().code(utterance.speech)
+        return Features(sequence, utterance.start + middles, utterance.start, utterance.end)
 
     def model(self, takes: Sequence[Features]) -> Model:
         sequences = [take.sequence for take in takes]
-        if min(map(len, sequences)) < FEWEST_FRAMES:
-            raise EnrollmentError("a take holds too little speech")
-        reference = merge(sequences)
-        own = [distance(reference, take) for take in sequences]
-        decoys = [distance(reference, take[::-1]) for take in sequences]
-        return {"reference": reference, "own": np.float32(own), "decoys": np.float32(decoys)}
+        if min(map(len, sequences), default=0) < FEWEST_FRAMES:
+            raise EnrollmentError("a take holds too little speech for the tespap engine")
+        return {
+            "reference": merge(sequences),
+            "own_distances": held_out_distances(sequences),
+            "takes": np.concatenate(sequences),
+            "take_ends": np.cumsum([len(sequence) for sequence in sequences]),
+        }
 
     def roster(self, models: Mapping[str, Model], only: str | None = None) -> TespapRoster:
-        return TespapRoster(
-            {
-                user: (model["reference"], self._rule(model["own"], model["decoys"]))
-                for user, model in models.items()
-                if only in (None, user)
-            }
-        )
+        references = {user: model["reference"] for user, model in models.items()}
+        takes = [np.split(model["takes"], model["take_ends"][:-1]) for model in models.values()]
+        centres = np.array([reference.mean(axis=0) for reference in references.values()])
+        thresholds = {}
+        for index, (user, model) in enumerate(models.items()):
+            if only not in (None, user):
+                continue
+            nearest = np.argsort(np.linalg.norm(centres - centres[index], axis=1))
+            rivals = nearest[nearest != index][:MOST_RIVALS]
+            others = [distance(references[user], take) for rival in rivals for take in takes[rival]]
+            thresholds[user] = cautious(self._rule, model["own_distances"], np.array(others, np.float32))
+        return TespapRoster(references, thresholds)
