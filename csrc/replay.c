@@ -47,7 +47,7 @@ EV_INLINE void draw_map(const ev_replay_sound *sound, int8_t *map) {
 EV_HOT void ev_replay_scan(const ev_replay_sound *sound, const uint8_t *prints, int32_t count, int8_t *map,
                            int32_t *fits, float *centres) {
     draw_map(sound, map);
-    for (int32_t index = 0; index < count; index++, prints += 3 * PEAKS) {
+    for (int32_t index = 0; index < count; index++, prints += 3 * PEAKS + 1) {
         int32_t starts[PEAKS];
         for (int peak = 0; peak < PEAKS; peak++) starts[peak] = prints[PEAKS + peak] * COLUMNS + prints[peak];
         int16_t totals[SHIFTS] = {0};

@@ -2,7 +2,7 @@
 
    A print is three rows of EV_PRINT_PEAKS bytes, a column for each spectral peak: its time in steps of two
    frames (128 is the print's centre), its bin, and its phase in 256ths of a turn. Bins rise along the
-   row; bin 0 marks an unused column. Any bytes are safe to pass. */
+   row; bin 0 marks an unused column. One more byte follows, for the caller. Any bytes are safe to pass. */
 
 #define EV_PRINT_PEAKS 192
 #define EV_PRINT_BINS 90

@@ -15,11 +15,11 @@ from numpy.typing import NDArray
 from edgevoice.kernel import ffi, lib, pointer
 from edgevoice.values import RATE_HZ, Floats, Samples
 
-PRINT_VERSION = 1
+PRINT_VERSION = 2
 PEAKS: int = lib.EV_PRINT_PEAKS
 BINS: int = lib.EV_PRINT_BINS
-PRINT_BYTES = 1 + 3 * PEAKS
-"""The version, then the rows that csrc/replay.h describes."""
+PRINT_BYTES = 1 + 3 * PEAKS + 1
+"""The version, the rows that csrc/replay.h describes, and how well the print fits its own sound."""
 
 LOW_RATE_HZ = 4000
 FRAME, HOP = 256, 64
@@ -35,10 +35,12 @@ TILT = 0.7
 
 SPEEDS = (1.0, 0.986, 1.014)
 SPEED_SPREAD = 0.007
-SHORTLIST, PLAIN_CANDIDATES, SPEED_CANDIDATES = 400, 16, 3
+SHORTLIST, PLAIN_CANDIDATES, SPEED_CANDIDATES = 400, 24, 3
 SPEED_HANDICAP = 1.5
 """What trying hundreds of speeds adds to a fresh take's best score."""
 
+# A print of a short or noisy take fits even its own copy poorly, so it is ranked against its own best.
+_FIT_WEIGHTS = np.maximum(np.linspace(0, 1, 256, dtype=np.float32), 0.3) ** -1.3
 _WINDOW = np.hanning(FRAME + 1)[:-1].astype(np.float32)
 
 
@@ -75,7 +77,8 @@ class Sound:
         columns = columns[:, (columns[0] >= 0) & (columns[0] < 256)]
         rows = np.zeros((3, PEAKS), np.uint8)
         rows[:, PEAKS - columns.shape[1] :] = columns
-        self.print = bytes([PRINT_VERSION]) + rows.tobytes()
+        own_fit = self._contrast[2 * steps, bins].clip(0, 1).sum() / PEAKS
+        self.print = bytes([PRINT_VERSION]) + rows.tobytes() + bytes([int(255 * own_fit)])
 
     def likeness(self, prints: NDArray[np.uint8]) -> float:
         """How surely this is a copy of one of the prints, in standard deviations above chance.
@@ -93,7 +96,7 @@ class Sound:
             sound.speed = speed
             fits, centres = np.empty(len(prints), np.int32), np.empty(len(prints), np.float32)
             lib.ev_replay_scan(sound, pointer(prints), len(prints), scratch, pointer(fits), pointer(centres))
-            order = np.argsort(-fits)[:SHORTLIST]
+            order = np.argsort(-fits * _FIT_WEIGHTS[prints[:, -1]])[:SHORTLIST]
             prints, centres = prints[order], centres[order]
             best = list(zip(map(pointer, prints[:PLAIN_CANDIDATES]), centres, strict=False))
             if speed == 1:

@@ -15,7 +15,7 @@ from edgevoice.events import AttemptPrint, PrintKind, SavePrint
 from edgevoice.policy.prints import PRINT_BYTES, PRINT_VERSION, Sound
 from edgevoice.values import Attempt
 
-COPY_LIKENESS = 10.0
+COPY_LIKENESS = 11.0
 SHARES: dict[PrintKind, int] = {"passed": 16, "near": 4, "copy": 1}
 
 
