@@ -74,12 +74,17 @@ def examine(
     hints = []
     if len(utterances) > 1:
         pause = "a pause inside the phrase must be shorter than"
-        hints.append(f"It holds {len(utterances)} utterances; {pause} {settings.endpoints.hangover_ms} ms.")
+        hints.append(
+            f"The file holds {len(utterances)} utterances; {pause} {settings.endpoints.hangover_ms} ms."
+        )
     if not match:
         return Case(samples, utterances, hints)
     at = next(at for at, each in enumerate(features) if roster.rank(each)[:1] == [match])
     recorded = audio[match.start * rate_hz // RATE_HZ : match.end * rate_hz // RATE_HZ]
-    hints += [f"It is {flaw.reason}." for flaw in flaws_of(utterances[at], clipped=clipped_share(recorded))]
+    hints += [
+        f"The recording is {flaw.reason}."
+        for flaw in flaws_of(utterances[at], clipped=clipped_share(recorded))
+    ]
     findings_of = import_module(f"{__package__}.{settings.engine}").findings_of
     return Case(
         samples,

@@ -18,9 +18,7 @@ def findings_of(judged: Judged[Frames]) -> Findings:
     if match.reason == "poor_audio":
         fault = "the audio is too noisy to judge safely"
     elif blamed == "phrase":
-        fault = (
-            "these are not quite the words of the passphrase" if match.tried else "this is not the passphrase"
-        )
+        fault = "the words do not match the passphrase"
     elif finding.voice_score < match.threshold:
         fault = "the phrase is right, but the voice is not close enough to the enrolled takes"
     else:
