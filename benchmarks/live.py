@@ -57,7 +57,10 @@ def _door(store: Path) -> Iterator[tuple[Doorway, Mosquitto, Path]]:
 
 
 def _lock(doorway: Doorway, broker: Mosquitto, store: Path) -> Process:
-    return Process(*run_args(store, broker), env=doorway.env)
+    # Lockout stays on, but a few owners rejected in a row must not shut out those who follow.
+    config = store.with_name("config.yaml")
+    config.write_text("lockout: {tries: 100}")
+    return Process(*run_args(store, broker), "--config", config, env=doorway.env)
 
 
 class _Witness:
@@ -87,6 +90,8 @@ class _Witness:
         ]
         size = len(heard) + len(audio)
         fit = np.fft.irfft(np.fft.rfft(heard, size) * np.fft.rfft(audio, size).conj(), size)[: len(heard)]
+        energy = np.cumsum(np.pad(heard, (1, len(audio))).astype(float) ** 2)
+        fit /= np.sqrt(energy[len(audio) : -1] - energy[: len(heard)] + 1e-6)
         at = after + int(fit.argmax()) + position
         return self._times_s[bisect.bisect_left(self._counts, at)], at
 
@@ -102,6 +107,7 @@ def latency(trials: Path, store: Path, enrolled: list[str], takes: int = 2) -> d
         lock.wait_for_log("listening").wait_for_log("connected")
         with closing(_Witness(doorway)) as witness:
             doorway.play(np.concatenate([hiss(1), *clips, hiss(2)]))
+        peak_mb = lock.memory_mb()
     accepts = [(message.timestamp, json.loads(message.payload)["user"]) for message in subscriber.messages]
     delays_ms, position = [], 0
     for file, clip in zip(files, clips, strict=True):
@@ -110,8 +116,11 @@ def latency(trials: Path, store: Path, enrolled: list[str], takes: int = 2) -> d
         delays_ms += [
             1000 * (at - ended_s) for at, user in accepts if user == speaker and -1 < at - ended_s < 2
         ]
+    if not delays_ms or len(delays_ms) != sum(user is not None for _, user in accepts):
+        raise SystemExit(f"{len(delays_ms)} accepts could be matched to their takes:\n{lock.log}")
     median_ms, p95_ms = np.percentile(delays_ms, (50, 95))
-    return {"median_ms": median_ms, "p95_ms": p95_ms, "accepted": len(delays_ms), "takes": len(files)}
+    counts = {"accepted": len(delays_ms), "takes": len(files)}
+    return {"median_ms": median_ms, "p95_ms": p95_ms, **counts, "peak_mb": peak_mb}
 
 
 def scenes(seconds: float = 30) -> dict[str, np.ndarray]:
