@@ -57,8 +57,8 @@ def run_live(settings: Settings, as_json: bool) -> NoReturn:
             microphone = Microphone(settings.microphone.name, on_stall=fail)
         except AudioError as error:
             fail(error, "missing")
-        lender = Lender(directory, microphone.name, microphone.rate_hz, microphone.channels)
         link = Link(settings)
+        lender = Lender(directory, microphone.name, microphone.rate_hz, microphone.channels)
         with link, closing(lender):
             try:
                 _listen(lock, microphone, link, lender, as_json)
