@@ -165,11 +165,12 @@ EV_INLINE void relax_strip(float *restrict above, const float *restrict costs, u
     for (ptrdiff_t j = 0; j < count; j++) {
         float corner = top_corner, up = top_corner = above[j];
         for (int row = 0; row < rows; row++) {
-            float cost = costs[row * stride + j], side = lesser(up, left[row]), both = corner + cost;
+            float cost = costs[row * stride + j];
+            float side = lesser(up, left[row]) + cost, both = corner + 2 * cost;
             if (moves)
                 moves[row * width + j] = (uint8_t)((side < both) * (FROM_B - (up < left[row])));
             corner = left[row];
-            up = left[row] = lesser(side, both) + cost;
+            up = left[row] = lesser(side, both);
         }
         above[j] = up;
     }

@@ -9,6 +9,7 @@
 #define LOWEST_BAND_HZ 220.0
 #define BAND_RATIO 1.55
 #define BAND_Q 2.0
+#define PEAK_FADE_DB 0.1f
 #define LONG_AGO (-1000000)
 
 /* Two of these hold the bands. Four lanes fit a register on every CPU. */
@@ -16,7 +17,7 @@ typedef float lanes __attribute__((vector_size(16), aligned(4), may_alias));
 #define GROUPS (EV_BANDS / 4)
 
 void ev_endpointer_init(ev_endpointer *state, const ev_endpoint_rules *rules) {
-    *state = (ev_endpointer){.rules = *rules, .last_hop = LONG_AGO};
+    *state = (ev_endpointer){.rules = *rules, .last_hop = LONG_AGO, .peak_db = -INFINITY};
     for (int band = 0; band < EV_BANDS; band++) {
         double angle = 2 * M_PI * LOWEST_BAND_HZ * pow(BAND_RATIO, band) / RATE_HZ;
         double width = sin(angle) / (2 * BAND_Q);
@@ -108,16 +109,19 @@ static enum ev_change judge_hop(ev_endpointer *state) {
         loudest = higher(loudest, level[band]);
     }
 
-    int weak = rise > rules->weak_db && !(state->open && loudest < state->peak_db - rules->range_db);
+    /* Against digital silence even the filters' ringing would stand out. */
+    state->peak_db = higher(state->peak_db - PEAK_FADE_DB, loudest);
+    if (loudest < state->peak_db - rules->range_db)
+        rise = 0;
+
+    int weak = rise > rules->weak_db;
     state->weak_hops = weak ? state->weak_hops + (state->weak_hops < rules->extending_hops) : 0;
     if (state->weak_hops == rules->extending_hops) {
         if (!state->open && hop - state->last_hop > rules->lead_gap_hops) {
             state->first_hop = hop + 1 - rules->extending_hops;
-            state->peak_db = -INFINITY;
             state->peak_rise_db = 0;
         }
         state->last_hop = hop;
-        state->peak_db = higher(state->peak_db, loudest);
         state->peak_rise_db = higher(state->peak_rise_db, rise);
     }
 

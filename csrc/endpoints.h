@@ -10,7 +10,7 @@ enum ev_change { EV_UNCHANGED, EV_OPENED, EV_CLOSED };
 typedef struct {
     float slack_db;             /* A band counts for what it rises beyond this above its floor. */
     float strong_db, weak_db;   /* Mean rises over the bands: one opens an utterance, one extends it. */
-    float range_db;             /* Sound this far below the utterance's peak is not speech. */
+    float range_db;             /* Sound this far below the recent peak is not speech. */
     float floor_rate, rise_rate; /* The share of each new hop in the two running means. */
     int32_t span_hops;          /* The floor is the lowest level in EV_FLOOR_SPANS spans of this length. */
     int32_t opening_hops;       /* Strong hops needed to open, and weak ones in a row to extend. */

@@ -91,7 +91,7 @@ class Endpointer:
         heard: list[Chunk | Utterance] = []
         while self._sent < stop:
             if self._sent == self._offset + self._longest:
-                heard.append(self._utterance(self._state.first_hop * HOP, self._sent, capped=True))
+                heard.append(self._utterance(self._offset, self._sent, capped=True))
                 self._offset = self._sent
             until = min(stop, self._offset + self._longest)
             heard.append(Chunk(self._sent, self._audio(self._sent, until)))

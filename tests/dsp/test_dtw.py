@@ -2,30 +2,11 @@ import math
 
 import numpy as np
 import pytest
+from fixtures.signal_references import cost, dtw_distance, in_band
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edgevoice.dsp import dtw
-
-
-def in_band(i, j, n, m, band):
-    return band is None or 2 * abs(i * (m - 1) - j * (n - 1)) <= band * (n + m - 2)
-
-
-def cost(x, y, weights):
-    return math.sqrt(sum(w * (p - q) ** 2 for p, q, w in zip(x, y, weights, strict=True)))
-
-
-def reference_distance(a, b, weights, band):
-    a, b, weights = a.tolist(), b.tolist(), weights.tolist()
-    totals = {(-1, -1): 0.0}
-    for i, x in enumerate(a):
-        for j, y in enumerate(b):
-            if in_band(i, j, len(a), len(b), band):
-                d = cost(x, y, weights)
-                steps = {(i, j - 1): d, (i - 1, j - 1): 2 * d, (i - 1, j): d}
-                totals[i, j] = min(totals.get(cell, math.inf) + step for cell, step in steps.items())
-    return totals[len(a) - 1, len(b) - 1] / (len(a) + len(b))
 
 
 @st.composite
@@ -42,7 +23,7 @@ def tasks(draw):
 @given(tasks())
 def test_distance_and_path_match_the_reference(task):
     a, b, weights, band = task
-    expected = pytest.approx(reference_distance(*task), rel=1e-4, abs=1e-6)
+    expected = pytest.approx(dtw_distance(*task), rel=1e-4, abs=1e-6)
     assert dtw.distance(a, b, weights=weights, band=band) == expected
     assert dtw.distance(b, a, weights=weights, band=band) == expected
 

@@ -31,7 +31,7 @@ def merge(takes: Sequence[Floats]) -> Floats:
 
 
 def held_out_distances(takes: list[Floats]) -> Floats:
-    """Each take against a model of the rest. Against its own model a take looks closer than any new one will."""
+    """Each take against a model of the rest. A take is closer to its own model than any new one will be."""
     rests = (takes[:index] + takes[index + 1 :] for index in range(len(takes)))
     return np.array(
         [distance(merge(rest or takes), take) for rest, take in zip(rests, takes, strict=True)], np.float32
