@@ -7,6 +7,7 @@ work on one input than another, with no band and no limit.
 """
 
 import time
+import timeit
 from collections.abc import Callable
 from functools import partial
 
@@ -24,14 +25,11 @@ FRAME_SHAPES = ((50, 32), (50, 96), (150, 48), (500, 32), (500, 96))
 
 def cpu_s(work: Callable[[], object], rounds: int = 5, round_s: float = 0.02) -> float:
     """The CPU time of a call, in the quickest of several rounds."""
-    best = np.inf
-    for _ in range(rounds):
-        calls, started = 0, time.process_time()
-        while (spent := time.process_time() - started) < round_s:
-            work()
-            calls += 1
-        best = min(best, spent / calls)
-    return best
+    timer = timeit.Timer(work, timer=time.process_time)
+    calls = 1
+    while timer.timeit(calls) < round_s:
+        calls *= 2
+    return min(timer.repeat(rounds, calls)) / calls
 
 
 def dtw_speedups() -> dict[str, dict[str, float]]:

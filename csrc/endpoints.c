@@ -17,7 +17,7 @@ typedef float lanes __attribute__((vector_size(16), aligned(4), may_alias));
 #define GROUPS (EV_BANDS / 4)
 
 void ev_endpointer_init(ev_endpointer *state, const ev_endpoint_rules *rules) {
-    *state = (ev_endpointer){.rules = *rules, .last_hop = LONG_AGO, .peak_db = -INFINITY};
+    *state = (ev_endpointer){.rules = *rules, .last_hop = LONG_AGO, .peak_db = -INFINITY, .crest_db = -INFINITY};
     for (int band = 0; band < EV_BANDS; band++) {
         double angle = 2 * M_PI * LOWEST_BAND_HZ * pow(BAND_RATIO, band) / RATE_HZ;
         double width = sin(angle) / (2 * BAND_Q);
@@ -111,6 +111,7 @@ static enum ev_change judge_hop(ev_endpointer *state) {
 
     /* Against digital silence even the filters' ringing would stand out. */
     state->peak_db = higher(state->peak_db - PEAK_FADE_DB, loudest);
+    state->crest_db = higher(state->crest_db - rules->crest_fade_db, loudest);
     if (loudest < state->peak_db - rules->range_db)
         rise = 0;
 
@@ -130,7 +131,8 @@ static enum ev_change judge_hop(ev_endpointer *state) {
         state->open = hop - state->last_hop < rules->hangover_hops + extra_hops;
         return state->open ? EV_UNCHANGED : EV_CLOSED;
     }
-    state->strong_hops += rise > rules->strong_db ? 1 : -(state->strong_hops > 0);
+    int strong = rise > rules->strong_db && loudest > state->crest_db - rules->dying_db;
+    state->strong_hops += strong ? 1 : -(state->strong_hops > 0);
     if (state->strong_hops < rules->opening_hops || state->last_hop != hop)
         return EV_UNCHANGED;
     if (state->first_hop < hop - rules->look_back_hops)

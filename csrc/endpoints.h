@@ -11,6 +11,8 @@ typedef struct {
     float slack_db;             /* A band counts for what it rises beyond this above its floor. */
     float strong_db, weak_db;   /* Mean rises over the bands: one opens an utterance, one extends it. */
     float range_db;             /* Sound this far below the recent peak is not speech. */
+    float dying_db;             /* Sound this far below a crest is a knock dying away, and opens nothing. */
+    float crest_fade_db;        /* A crest is forgotten by this much each hop. */
     float floor_rate, rise_rate; /* The share of each new hop in the two running means. */
     int32_t span_hops;          /* The floor is the lowest level in EV_FLOOR_SPANS spans of this length. */
     int32_t opening_hops;       /* Strong hops needed to open, and weak ones in a row to extend. */
@@ -34,7 +36,7 @@ typedef struct {
     float x1, x2;
     float levels[EV_SETTLING_HOPS][EV_BANDS];
     float mean_level[EV_BANDS], floor[EV_BANDS], span_floors[EV_FLOOR_SPANS][EV_BANDS];
-    float mean_rise[EV_BANDS], peak_db;
+    float mean_rise[EV_BANDS], peak_db, crest_db;
     int32_t strong_hops, weak_hops;
 } ev_endpointer;
 

@@ -18,6 +18,8 @@ RULES = {
     "strong_db": 2.0,
     "weak_db": 0.6,
     "range_db": 60.0,
+    "dying_db": 12.0,
+    "crest_fade_db": 0.5,
     "floor_rate": 0.125,
     "rise_rate": 0.3,
     "span_hops": 25,
@@ -30,7 +32,7 @@ RULES = {
 }
 # Noise hides the faint edges of words, so the less speech stands out, the wider its margins.
 PEAK_RISES_DB = (15.0, 35.0)
-LEAD_MARGINS_MS = (380, 140)
+LEAD_MARGINS_MS = (380, 210)
 TAIL_MARGINS_MS = (450, 110)
 
 

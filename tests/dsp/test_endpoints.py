@@ -128,6 +128,13 @@ def test_a_lone_click_is_not_speech(level, click):
     assert not utterances(noise(2, level), click, noise(2, level))
 
 
+def test_a_knock_that_rings_in_the_room_is_not_speech_and_does_not_mask_it():
+    knock = noise(0.5, 0.3) * np.geomspace(1, 1e-5, RATE_HZ // 2) + noise(0.5)
+    assert not utterances(noise(2), knock, noise(2))
+    (utterance,) = utterances(noise(2), knock, speak()[LEAD:] / 10 + noise(9)[: len(speak()) - LEAD])
+    assert utterance.start <= 2.5 * RATE_HZ
+
+
 def test_memory_stays_flat_under_endless_talk():
     endpointer, held = Endpointer(SHORT_CAP), []
     tracemalloc.start()

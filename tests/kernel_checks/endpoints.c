@@ -7,7 +7,7 @@ enum { COUNT = 96000 };
 static const ev_endpoint_rules RULES = {
     .slack_db = 6, .strong_db = 2, .weak_db = 0.6f, .range_db = 60, .floor_rate = 0.125f, .rise_rate = 0.3f,
     .span_hops = 25, .opening_hops = 10, .extending_hops = 3, .lead_gap_hops = 50, .look_back_hops = 100,
-    .hangover_hops = 80,
+    .hangover_hops = 80, .dying_db = 8, .crest_fade_db = 0.5f,
 };
 
 static ev_endpointer listen(const float *samples, int block) {
