@@ -17,7 +17,9 @@ FEWEST_FRAMES = 15
 MOST_RIVALS = 24
 """Only the likeliest rivals shape a threshold, so that loading users takes linear time."""
 NEAR_DISTANCE = 0.85
+"""About nine in ten of the owner's takes come this close."""
 TRIED_DISTANCE = 0.95
+"""About one in a hundred of other people's other phrases does."""
 
 
 @dataclass(frozen=True, slots=True)

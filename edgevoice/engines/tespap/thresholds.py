@@ -11,9 +11,9 @@ Rule: TypeAlias = Callable[[Floats, Floats], float]
 
 # Measured on the corpus's train split by benchmarks/tespap_paper.py, for strangers saying the owner's phrase.
 STRANGERS = np.array([0.82, 0.99, 1.19], np.float32)
-"""Their distances at the 10th, 50th and 90th percentiles."""
+"""Their distances near the 10th, 50th and 90th percentiles."""
 CEILING = 0.71
-"""One in a hundred comes closer than this."""
+"""Fewer than one in a hundred comes closer than this."""
 FLOOR = 1e-3
 
 
