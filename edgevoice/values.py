@@ -23,7 +23,7 @@ class Chunk:
 
 @dataclass(frozen=True, slots=True)
 class Utterance:
-    """Speech from `start` to `end`. `samples` begin at `offset` and are its chunks joined, margins included."""
+    """Speech from `start` to `end`. `samples` are its chunks joined, from `offset`, with margins."""
 
     offset: int
     samples: Samples

@@ -10,12 +10,12 @@ import torch
 
 from training.corpus import ANCHORS, HOP, RATE_HZ, SENTENCE, Corpus, runs
 
-SPEEDS = (0.82, 0.88, 0.94, 1.0, 1.065, 1.135, 1.21)  # each counts as another speaker
+SPEEDS = tuple(1.047**step for step in range(-5, 6))  # each counts as another speaker
 ROW = 208 * HOP
 FFT_SIZE = 3 << 14
 ROOM = FFT_SIZE - ROW
 SENTENCE_PIECE = 14_400
-SHARES = {"sc": 0.6, "ls": 0.28, "ar": 0.06, "zh": 0.06}
+SHARES = {"sc": 0.52, "ls": 0.34, "ar": 0.07, "zh": 0.07}
 
 
 @dataclass
@@ -190,8 +190,8 @@ class Batches:
             bank[torch.randint(len(bank), (self.rows,), device=self.device)]
             for bank in (self.tails, self.echoes)
         )
-        room = 1 + echo * self._chance(0.4) + tail * 10 ** (self._uniform(-18, 2) / 20) * self._chance(0.6)
-        top_hz = torch.where(self._chance(0.15), self._uniform(3400, 7800), 9000)
+        room = 1 + echo * self._chance(0.4) + tail * 10 ** (self._uniform(-18, 0) / 20) * self._chance(0.6)
+        top_hz = torch.where(self._chance(0.15), self._uniform(3000, 7800).clamp(min=3750), 9000)
         band = torch.sigmoid((top_hz - self.hz) / 40) / (1 + (self._uniform(40, 140) / self.hz) ** 4).sqrt()
         tone = self._tone(7 * self._chance(0.8), 3 * self._chance(0.4))
         voice = filtered(batch.audio, room * tone * band)
@@ -205,7 +205,7 @@ class Batches:
         noise = noise + (talk * self._chance(0.1) + hiss) * 0.3 * self._uniform(0, 1) ** 2
         slope = (self.hz.clamp(min=60) / 1000) ** (self._uniform(-1, 0.3) * self._chance(0.4))
         noise = filtered(noise, self._tone(9, 5) * slope * band)
-        snr_db = torch.where(self._chance(0.55), self._uniform(1, 18), self._uniform(18, 55))
+        snr_db = torch.where(self._chance(0.58), self._uniform(2, 17), self._uniform(18, 55))
         noise = noise / level(noise) * 10 ** (-snr_db / 20) + hiss.flip(1) * 10 ** (
             self._uniform(-75, -40) / 20
         )

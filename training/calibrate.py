@@ -15,10 +15,10 @@ from training.trials import IMPOSTOR, OWNER, Trial, fresh_rounds, trials_of
 FALSE_ACCEPTS = {"relaxed": 5e-3, "standard": 5e-4, "strict": 5e-5}
 """Standard aims at half of the 0.1% limit, as a margin for other people."""
 TAIL = 0.005
-OWNERS_FAILING_PHRASE = 0.04
+OWNERS_FAILING_PHRASE = 0.08
 NO_SCORE = -1e3
 
-UNFITTED = Calibration((0,) * 6, (0,) * 5, (0, 1), (1, 1000), {}, 0, least_clarity=0.4)
+UNFITTED = Calibration((0,) * 6, (0,) * 4, (0, 1), (1, 1000), {}, 0, least_clarity=0.4)
 
 
 def logistic(good, bad, ridge=1e-5):

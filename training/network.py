@@ -89,4 +89,4 @@ class Encoder(nn.Module):
         wide = wide.float()
         mean, square = (weight @ wide)[:, 0], (weight @ wide.square())[:, 0]
         spread = (square - mean.square()).clamp(min=1e-4).sqrt()
-        return functional.normalize(self.utterance(torch.cat([mean, spread], 1)))
+        return self.utterance(torch.cat([mean, spread], 1))

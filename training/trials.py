@@ -9,14 +9,16 @@ import numpy as np
 import soundfile
 
 from edgevoice.engines.fused import FusedEngine
+from edgevoice.engines.fused.evidence import Evidence
 from edgevoice.engines.fused.judging import Panel
 from edgevoice.engines.fused.search import Search, worth_judging
-from edgevoice.engines.fused.template import Evidence, average
+from edgevoice.engines.fused.template import average
 from edgevoice.pipeline import utterances_in
 from edgevoice.settings import Endpoints
 from edgevoice.values import RATE_HZ, Utterance
 
-OWNER, IMPOSTOR, OTHER_PHRASE, WORD_CHANGED, WORD_MISSING = ["owner", "impostor", "other", "changed", "missing"]
+OWNER, IMPOSTOR, OTHER_PHRASE = "owner", "impostor", "other phrase"
+WORD_CHANGED, WORD_MISSING, CUT_SHORT = "changed word", "missing word", "cut short"
 
 
 @dataclass
@@ -52,6 +54,13 @@ def longest(utterances: list[Utterance]) -> Utterance:
     return max(utterances, key=lambda utterance: utterance.end - utterance.start)
 
 
+def first_half(word):
+    """Up to the middle of the time in which the word is within 20 dB of its peak."""
+    level = np.convolve(word**2, np.ones(320), "same")
+    loud = np.flatnonzero(level > level.max() / 100)
+    return word[: loud[len(loud) // 2]]
+
+
 def fresh_rounds(split: Path, maker: Path, lengths=(2, 3, 3, 4, 2, 3, 3, 4), seed=7) -> Iterator[Round]:
     """Random phrases, enrolled from any three successive takes and disturbed as `maker` does it."""
     make, rng = runpy.run_path(str(maker)), np.random.default_rng(seed)
@@ -59,8 +68,9 @@ def fresh_rounds(split: Path, maker: Path, lengths=(2, 3, 3, 4, 2, 3, 3, 4), see
         [soundfile.read(p)[0] for p in sorted(split.glob(f"{d}/*.flac"))] for d in ("rooms", "noise")
     )
 
-    def say(folder, words, take, door):
-        audio = make["join"]([soundfile.read(folder / f"{word}-{take:02}.flac")[0] for word in words], rng)
+    def say(folder, words, take, door, cut=False):
+        clips = [soundfile.read(folder / f"{word}-{take:02}.flac")[0] for word in words]
+        audio = make["join"]([*clips[:-1], first_half(clips[-1])] if cut else clips, rng)
         audio = make["at_door"](audio, rooms, noises, rng) if door else audio
         return heard(audio + rng.normal(0, 2.5e-4, len(audio)))
 
@@ -81,12 +91,12 @@ def fresh_rounds(split: Path, maker: Path, lengths=(2, 3, 3, 4, 2, 3, 3, 4), see
                         (OTHER_PHRASE, other[:length]),
                         (WORD_CHANGED, [*phrase[:at], other[0], *phrase[at + 1 :]]),
                         (WORD_MISSING, phrase[:at] + phrase[at + 1 :]),
-                    ][rng.integers(3)]
+                        (CUT_SHORT, phrase),
+                    ][rng.integers(4)]
                     for kind, said in ((OWNER, phrase), wrong):
                         for door in (False, True):
-                            round_.recordings.append(
-                                Recording(folder.name, kind, door, say(folder, said, take, door))
-                            )
+                            utterances = say(folder, said, take, door, cut=kind == CUT_SHORT)
+                            round_.recordings.append(Recording(folder.name, kind, door, utterances))
             yield round_
 
 

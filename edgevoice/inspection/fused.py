@@ -3,7 +3,7 @@
 import numpy as np
 
 from edgevoice.engines.fused.calibration import shipped_calibration
-from edgevoice.engines.fused.judging import Frames
+from edgevoice.engines.fused.rows import Frames
 from edgevoice.inspection.findings import Findings, Gauge, Judged, Warp
 from edgevoice.values import RATE_HZ
 

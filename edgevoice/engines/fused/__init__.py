@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from edgevoice.engines.fused.calibration import Calibration, shipped_calibration
 from edgevoice.engines.fused.encoder import Encoder, shipped_encoder
-from edgevoice.engines.fused.judging import Frames, Panel
+from edgevoice.engines.fused.judging import Panel
 from edgevoice.engines.fused.roster import FusedRoster
+from edgevoice.engines.fused.rows import Frames
 from edgevoice.engines.fused.template import as_model, average, from_model
 from edgevoice.engines.protocol import Model
 from edgevoice.settings import SecurityLevel, Settings
@@ -23,7 +24,7 @@ class FusedEngine:
         return f"fused-{MODEL_FORMAT}-{self.encoder.checksum:08x}"
 
     def features(self, utterance: Utterance) -> Frames:
-        return Frames(self.encoder.encode(utterance.samples), utterance.offset)
+        return Frames(utterance.offset, self.encoder.encode(utterance.samples))
 
     def model(self, takes: Sequence[Frames]) -> Model:
         return as_model(average(self.encoder, [take.rows for take in takes]))

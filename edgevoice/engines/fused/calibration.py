@@ -6,7 +6,8 @@ from pathlib import Path
 
 import msgspec
 
-from edgevoice.engines.fused.template import Evidence
+from edgevoice.engines.fused.evidence import Evidence
+from edgevoice.engines.fused.search import WORTH_JUDGING
 from edgevoice.settings import SecurityLevel
 
 CALIBRATION = Path(__file__).with_name("calibration.json")
@@ -28,7 +29,7 @@ class Calibration(msgspec.Struct, frozen=True):
         return evidence.aligned_voice, evidence.voiceprint, consistency, *self._conditions(evidence)
 
     def phrase_terms(self, evidence: Evidence) -> tuple[float, ...]:
-        return evidence.phrase, evidence.worst_stretch, *self._conditions(evidence)
+        return evidence.worst_stretch, *self._conditions(evidence)
 
     def _conditions(self, evidence: Evidence) -> tuple[float, ...]:
         return max(evidence.clarity, self.least_clarity), log(_within(evidence.frames, self.frames_range)), 1
@@ -39,7 +40,8 @@ class Calibration(msgspec.Struct, frozen=True):
 
     def phrase_score(self, evidence: Evidence) -> float:
         """Zero or more if the whole phrase was said."""
-        return _dot(self.phrase_weights, self.phrase_terms(evidence))
+        overall = 20 * (evidence.phrase - 1 + WORTH_JUDGING)
+        return min(_dot(self.phrase_weights, self.phrase_terms(evidence)), overall)
 
     def threshold(self, security: SecurityLevel, users: int = 1) -> float:
         """Each user is another chance for an impostor, so each must be that much harder to pass for."""

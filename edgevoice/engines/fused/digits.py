@@ -7,7 +7,8 @@ import numpy as np
 from edgevoice.engines.fused import MODEL_FORMAT
 from edgevoice.engines.fused.calibration import shipped_calibration
 from edgevoice.engines.fused.encoder import SPEECH, shipped_encoder, unit
-from edgevoice.engines.fused.judging import Finding, Frames, Panel
+from edgevoice.engines.fused.judging import Finding, Panel
+from edgevoice.engines.fused.rows import Frames
 from edgevoice.engines.fused.search import Search, worth_judging
 from edgevoice.engines.fused.spotter import Spotter, Templates
 from edgevoice.engines.fused.template import Template, as_model, average, from_model
@@ -40,7 +41,7 @@ def check_answer(model: Model, digits: Sequence[int], audio: Samples, security: 
     every = [from_model({name: model[f"{name}{digit}"] for name in Template._fields}) for digit in range(10)]
     asked = [every[digit] for digit in digits]
     panel = Panel(encoder, calibration, {"": _joined(asked)}, calibration.threshold(security))
-    frames = Frames(encoder.encode(audio), 0)
+    frames = Frames(0, encoder.encode(audio))
     finding = panel.best(0, frames, worth_judging(Search(panel.phrases).push(frames.rows), 0))
     if not finding or not finding.match.passed or _stray_rows(frames.rows, finding) > STRAY_ROWS:
         return False
@@ -53,9 +54,10 @@ def check_answer(model: Model, digits: Sequence[int], audio: Samples, security: 
 
 
 def _joined(templates: Sequence[Template]) -> Template:
-    phrases, voices, weights, voiceprints, consistencies = zip(*templates, strict=True)
+    phrases, fits, voices, weights, voiceprints, consistencies = zip(*templates, strict=True)
     return Template(
         np.concatenate(phrases),
+        np.concatenate(fits),
         np.concatenate(voices),
         np.concatenate(weights),
         unit(np.sum(voiceprints, axis=0)),

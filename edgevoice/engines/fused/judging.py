@@ -6,33 +6,20 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from edgevoice.dsp.frames import FRAME
 from edgevoice.engines.fused.calibration import Calibration
-from edgevoice.engines.fused.encoder import DELAY, Encoder
+from edgevoice.engines.fused.encoder import Encoder
+from edgevoice.engines.fused.evidence import Evidence, compare
+from edgevoice.engines.fused.rows import Frames
 from edgevoice.engines.fused.search import Ending
 from edgevoice.engines.fused.spotter import Templates
-from edgevoice.engines.fused.template import Evidence, Template, compare
-from edgevoice.values import Floats, Match
+from edgevoice.engines.fused.template import Template
+from edgevoice.values import Match
 
 LEAST_SPEECH = 0.5
 TRY_MARGIN = 3.0
 """A phrase score this far short of passing is still a try: a stranger's accent lowers it."""
 NEAR_SCORE = 0.0
 """Above this, a voice is more likely the owner's than not."""
-
-
-class Frames(NamedTuple):
-    """The rows of an encoding that began at stream position `offset`, less the first `forgotten`."""
-
-    rows: Floats
-    offset: int
-    forgotten: int = 0
-
-    def between(self, first: int, last: int) -> Floats:
-        return self.rows[first - self.forgotten : last + 1 - self.forgotten]
-
-    def position(self, row: int) -> int:
-        return self.offset + max(row - DELAY, 0) * FRAME
 
 
 class Finding(NamedTuple):
@@ -61,8 +48,7 @@ class Panel:
         path = self.phrases.path(which, rows)
         if path is None:
             return None
-        voiceprint = self.encoder.voiceprint(rows)
-        evidence = compare(self.encoder, self.templates[which], rows[path], voiceprint, ending.costs[which])
+        evidence = compare(self.encoder, self.templates[which], rows, path, ending.costs[which])
         phrase, voice = self.calibration.phrase_score(evidence), self.calibration.voice_score(evidence)
         if not np.isfinite(phrase + voice):
             return None

@@ -3,9 +3,10 @@
 import numpy as np
 
 from edgevoice.engines.fused.encoder import FLUSH, Encoding
-from edgevoice.engines.fused.judging import Frames, Panel
+from edgevoice.engines.fused.judging import Panel
+from edgevoice.engines.fused.rows import Frames
 from edgevoice.engines.fused.search import LONGEST_ROWS, WORTH_JUDGING, Ending, Search
-from edgevoice.values import Chunk, Floats, Match, Samples, Utterance
+from edgevoice.values import Chunk, Match, Samples, Utterance
 
 SETTLE_ROWS = 25
 """A failed try is reported once this many rows have brought no further ending for it."""
@@ -19,8 +20,7 @@ class FusedListener:
         self._panel = panel
         self._encoding = Encoding(panel.encoder)
         self._search = Search(panel.phrases)
-        self._offset = self._forgotten = 0
-        self._rows: list[Floats] = []
+        self._frames, self._begun = Frames(0), False
         self._opened_to = self._reported_to = 0
         self._failed: Match | None = None
         self._failed_row = 0
@@ -32,32 +32,27 @@ class FusedListener:
         return self._search.spotter.nearly_through
 
     def push(self, chunk: Chunk) -> list[Match]:
-        if not self._rows:
-            self._offset = chunk.offset
+        if not self._begun:
+            self._frames, self._begun = Frames(chunk.offset), True
         return self._hear(chunk.samples)
 
     def finish(self, utterance: Utterance) -> list[Match]:
         matches = ([] if utterance.capped else self._hear(FLUSH)) + self._settle()
-        frames, closest = self._frames(), self._closest[1]
+        closest = self._closest[1]
         if self._reported_to <= utterance.offset:
             if not self._miss and closest:
-                finding = self._panel.examine(int(closest.peaks.argmin()), frames, closest)
+                finding = self._panel.examine(int(closest.peaks.argmin()), self._frames, closest)
                 self._miss = finding.match if finding else None
             matches += [self._miss] if self._miss else []
         self._miss, self._closest = None, (np.inf, None)
-        self._rows = [frames.rows[-LONGEST_ROWS - 1 :]]
-        self._forgotten = self._search.rows - len(self._rows[0])
+        self._frames.forget_before(self._search.rows - LONGEST_ROWS - 1)
         return matches
 
-    def _frames(self) -> Frames:
-        if len(self._rows) > 1:
-            self._rows = [np.concatenate(self._rows)]
-        return Frames(self._rows[0], self._offset, self._forgotten)
-
     def _hear(self, samples: Samples) -> list[Match]:
-        self._rows.append(self._encoding.push(samples))
+        rows = self._encoding.push(samples)
+        self._frames.append(rows)
         matches = []
-        for ending in self._search.push(self._rows[-1]):
+        for ending in self._search.push(rows):
             if ending.row - self._failed_row > SETTLE_ROWS:
                 matches += self._settle()
             cost = float(ending.peaks.min())
@@ -72,7 +67,7 @@ class FusedListener:
 
     def _judge(self, ending: Ending) -> list[Match]:
         """Judge the users whose phrase peaks here, of the few who could be speaking."""
-        frames = self._frames()
+        frames = self._frames
         unused = [
             which
             for which in np.flatnonzero(ending.costs < WORTH_JUDGING).tolist()

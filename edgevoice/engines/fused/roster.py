@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
-from edgevoice.engines.fused.judging import Finding, Frames, Panel
+from edgevoice.engines.fused.evidence import similarities
+from edgevoice.engines.fused.judging import Finding, Panel
 from edgevoice.engines.fused.listener import FusedListener
+from edgevoice.engines.fused.rows import Frames
 from edgevoice.engines.fused.search import Search, worth_judging
-from edgevoice.engines.fused.template import similarities
 from edgevoice.values import Floats, Match
 
 

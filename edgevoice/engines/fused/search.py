@@ -9,8 +9,8 @@ from edgevoice.engines.fused.spotter import Spotter, Templates
 from edgevoice.values import Floats
 
 WORTH_JUDGING = 0.5
-"""A match that costs more is far from passing the phrase check."""
-LONGEST_ROWS = 500
+"""A match that costs more fails the phrase check."""
+LONGEST_ROWS = 450
 
 
 class Ending(NamedTuple):

@@ -1,4 +1,4 @@
-"""A phrase as one person says it, averaged over their takes, and how a stretch of speech compares."""
+"""A phrase as one person says it, averaged over their takes."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,18 +7,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgevoice.dsp import dtw
-from edgevoice.engines.fused.encoder import FRAME_WEIGHT, SNR, SPEECH, Encoder, unit
+from edgevoice.engines.fused.encoder import FRAME_WEIGHT, SPEECH, Encoder, unit
 from edgevoice.engines.protocol import Model
 from edgevoice.values import Floats
 
-STRETCH = 14
-"""Frames in the shortest part of a phrase that must match by itself: about a syllable."""
+LEAST_AGREEMENT = 0.4
 
 
 class Template(NamedTuple):
     """Pauses are left out, so that they may be any length."""
 
     phrase: Floats
+    usual_fit: Floats
+    """How closely the owner's own takes match each frame of the phrase."""
     voice: Floats
     weight: Floats
     voiceprint: Floats
@@ -26,25 +27,12 @@ class Template(NamedTuple):
     """The mean voice similarity of two takes, which does not depend on how many there are."""
 
 
-class Evidence(NamedTuple):
-    """Four cosines, then what is needed to read them. `clarity` rises with the signal-to-noise ratio."""
-
-    phrase: float
-    worst_stretch: float
-    aligned_voice: float
-    voiceprint: float
-    clarity: float
-    speech: float
-    consistency: float
-    frames: int
-
-
 def as_model(template: Template) -> Model:
     return {name: np.asarray(value, np.float32) for name, value in template._asdict().items()}
 
 
 def from_model(model: Model) -> Template:
-    arrays = (model[name] for name in ("phrase", "voice", "weight", "voiceprint"))
+    arrays = (model[name] for name in ("phrase", "usual_fit", "voice", "weight", "voiceprint"))
     return Template._make((*arrays, float(model["consistency"])))
 
 
@@ -62,51 +50,26 @@ def average(encoder: Encoder, takes: Sequence[Floats]) -> Template:
     phrase = sorted(phrases, key=len)[(len(takes) - 1) // 2]
     for _ in range(2):
         paths = [dtw.path(phrase, frames).pairs for frames in phrases]
-        phrase = unit(np.sum(list(map(_warped, phrases, paths)), axis=0))
+        warped = unit(np.array(list(map(_warped, phrases, paths))))
+        phrase = unit(warped.sum(axis=0))
+    usual_fit = np.sqrt(np.maximum(_mean_cosine(warped), LEAST_AGREEMENT))
     weights = np.array(list(map(_warped, (rows[:, FRAME_WEIGHT, None] for rows in takes), paths)))
     voices = unit(np.array(list(map(_warped, (unit(rows[:, encoder.voice]) for rows in takes), paths))))
     weight = weights.mean(axis=0)[:, 0]
     consistency = np.average(_mean_cosine(voices), weights=weight**2) + _mean_cosine(voiceprints)
     voice = unit((voices * weights).sum(axis=0))
-    return Template(phrase, voice, weight, unit(voiceprints.sum(axis=0)), float(consistency) / 2)
+    return Template(phrase, usual_fit, voice, weight, unit(voiceprints.sum(axis=0)), float(consistency) / 2)
 
 
 def _mean_cosine(vectors: Floats) -> Floats:
     """Over every pair of the unit vectors along the first axis. A lone vector agrees with itself."""
     count, total = len(vectors), vectors.sum(axis=0)
-    square: Floats = np.vecdot(total, total)
-    return (square - count) / (count * (count - 1)) if count > 1 else square
+    square = np.vecdot(total, total)
+    return np.asarray((square - count) / (count * (count - 1)) if count > 1 else square, np.float32)
 
 
 def _warped(values: Floats, pairs: NDArray[np.int32]) -> Floats:
     """The mean of the values aligned with each frame of the reference."""
     counts = np.bincount(pairs[:, 0])
     sums = np.add.reduceat(values[pairs[:, 1]], np.cumsum(counts) - counts)
-    means: Floats = sums / counts[:, None].astype(np.float32)
-    return means
-
-
-def similarities(encoder: Encoder, template: Template, aligned: Floats) -> tuple[Floats, Floats]:
-    """Of the phrase and of the voice, for each template frame and the row aligned with it."""
-    return (
-        np.vecdot(template.phrase, aligned[:, encoder.phrase]),
-        np.vecdot(template.voice, unit(aligned[:, encoder.voice])),
-    )
-
-
-def compare(
-    encoder: Encoder, template: Template, aligned: Floats, voiceprint: Floats, cost: float
-) -> Evidence:
-    phrase, voice = similarities(encoder, template, aligned)
-    weight = template.weight * aligned[:, FRAME_WEIGHT]
-    stretch = min(STRETCH, len(phrase))
-    return Evidence(
-        phrase=1 - float(cost),
-        worst_stretch=float(np.convolve(phrase, np.ones(stretch, np.float32), "valid").min()) / stretch,
-        aligned_voice=float(weight @ voice / (weight.sum() + 1e-6)),
-        voiceprint=float(template.voiceprint @ voiceprint),
-        clarity=float(aligned[:, SNR].sum()) / len(phrase),
-        speech=float(aligned[:, SPEECH].sum()) / len(phrase),
-        consistency=template.consistency,
-        frames=len(phrase),
-    )
+    return np.asarray(sums / counts[:, None], np.float32)

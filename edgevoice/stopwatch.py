@@ -1,0 +1,62 @@
+"""Times the path from audio to decision, with the replay memory full."""
+
+import time
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from itertools import cycle, islice
+from typing import Any
+
+import numpy as np
+
+from edgevoice.engines.protocol import Engine, Model
+from edgevoice.events import AttemptPrint, Decision, GuardState
+from edgevoice.pipeline import FrontEnd, Judge
+from edgevoice.policy.guard import Guard
+from edgevoice.policy.moment import Now
+from edgevoice.policy.prints import make_print
+from edgevoice.settings import Settings
+from edgevoice.values import RATE_HZ, Chunk, Floats, Utterance
+
+BLOCK = RATE_HZ * 64 // 100
+HOUR_S = 3600
+
+
+class Stopwatch:
+    """A lock with no microphone, broker or disk. `heard` are recordings to fill its memory with."""
+
+    def __init__(
+        self, settings: Settings, engine: Engine[Any], models: Mapping[str, Model], heard: Sequence[Utterance]
+    ) -> None:
+        self._settings, self._engine, self._roster = settings, engine, engine.roster(models)
+        self._now = Now(0, datetime.now().astimezone(), 0)
+        prints = islice(cycle([make_print(take.speech) for take in heard]), settings.replay.attempts)
+        memory = [AttemptPrint(serial, "", "passed", data) for serial, data in enumerate(prints)]
+        self._guard = Guard(settings, self._now, GuardState(), memory, check_answer=lambda *_: False)
+
+    def decide(self, audio: Floats) -> tuple[float, Decision | None]:
+        """CPU seconds from the first sample, at RATE_HZ, to the first decision."""
+        self._guard.interrupt(self._now)
+        self._now = Now(self._now.seconds + HOUR_S, self._now.wall, 0)  # Any lockout is over.
+        began_s = time.process_time()
+        front_end = FrontEnd(self._settings.endpoints, RATE_HZ, audio.shape[1])
+        judge, decision = Judge(self._engine, self._roster), None
+        for first in range(0, len(audio), BLOCK):
+            if decision := self._hear(judge, front_end.push(audio[first : first + BLOCK])):
+                break
+        decision = decision or self._hear(judge, front_end.finish())
+        return time.process_time() - began_s, decision
+
+    def _hear(self, judge: Judge, speech: list[Chunk | Utterance]) -> Decision | None:
+        heard = (heard for item in speech for heard in judge.hear(item))
+        events = (event for item in heard for event in self._guard.hear(self._now, item))
+        return next((event for event in events if isinstance(event, Decision)), None)
+
+
+def listening_share(settings: Settings, seconds: int = 20) -> float:
+    """The share of a core that the front end takes on steady noise at 48 kHz stereo."""
+    front_end = FrontEnd(settings.endpoints, 48_000, 2)
+    blocks = np.random.default_rng(0).standard_normal((10, 4800, 2), np.float32) / np.float32(100)
+    began_s = time.process_time()
+    for block in islice(cycle(blocks), 10 * seconds):
+        front_end.push(block)
+    return (time.process_time() - began_s) / seconds
