@@ -11,7 +11,7 @@ import torch
 from training.corpus import ANCHORS, HOP, RATE_HZ, SENTENCE, Corpus, runs
 
 SPEEDS = tuple(1.047**step for step in range(-5, 6))  # each counts as another speaker
-ROW = 208 * HOP
+ROW = 232 * HOP
 FFT_SIZE = 3 << 14
 ROOM = FFT_SIZE - ROW
 SENTENCE_PIECE = 14_400
@@ -24,6 +24,7 @@ class Batch:
 
     audio: torch.Tensor  # row, sample
     speech: torch.Tensor  # row, hop
+    own: torch.Tensor  # row, hop: not part of someone else's talk or a noise before the words
     snr_db: torch.Tensor  # row, hop
     voice: torch.Tensor  # row
     word: torch.Tensor  # row, slot
@@ -163,7 +164,7 @@ class Batches:
         length = (
             torch.where(sentence, self.length[clip].clamp(max=SENTENCE_PIECE), self.length[clip]) * stretch
         )
-        lead = self._uniform(-800, 6400)
+        lead = self._uniform(-800, 11_200)
         place = torch.cat([lead, lead + length[:, :1] + self._uniform(0, 2400)], 1).long()
         audio, speech = 0, False
         for slot in (slice(0, 1), slice(1, 2)):
@@ -180,7 +181,17 @@ class Batches:
         anchors = torch.where(sentence[..., None], even, self.anchors[clip]) * stretch[..., None]
         voice = (paired(speaker, speaker) * len(SPEEDS) + speed)[:, 0]
         anchor_hop = ((anchors + place[..., None]) / HOP).float()
-        return Batch(audio / level(audio), speech, None, voice, paired(word, word), other_take, anchor_hop)
+        audio = audio / level(audio)
+        lead_in, own = self._lead_in(lead - self._uniform(1200, 5600))
+        return Batch(audio + lead_in, speech, own, None, voice, paired(word, word), other_take, anchor_hop)
+
+    def _lead_in(self, end):
+        """Talk or a burst of noise that stops at `end`, and the hops that are free of it."""
+        at = torch.arange(ROW, device=self.device)
+        end = end * self._chance(0.45)
+        sound = torch.where(self._chance(0.6), self._stretch_of(self.bank), self._stretch_of(self.noise))
+        fade = ((end - at) / self._uniform(160, 2400)).clamp(0, 1)
+        return sound.clamp(-6, 6) * fade * 10 ** (self._uniform(-6, 8) / 20), at[::HOP] >= end
 
     def _disturb(self, batch: Batch):
         def filtered(audio, response):

@@ -21,6 +21,7 @@ class Targets:
         self.hop = (torch.arange(hops, device=device) * tempo).long().clamp(max=hops - 1)
         described = functional.pad(self.hop[:, ::2], (DELAY, -DELAY))
         self.speech = (batch.speech.gather(1, described) & (described < hops - 1)).float()
+        self.own = batch.own.gather(1, described)
         self.snr = batch.snr_db.gather(1, described).clamp(-10, 30) / 20
         self.voice = batch.voice
         frame = (batch.anchor_hop.flatten(1) / tempo / 2).long() + DELAY
@@ -107,10 +108,12 @@ def speaker_loss(cosines, targets: Targets, margin):
 
 def gauge_loss(gauges, targets: Targets):
     gauges = gauges.float()
-    speech = functional.binary_cross_entropy_with_logits(gauges[..., 0], targets.speech)
-    return speech + masked_mean((gauges[..., 1] - targets.snr).square(), targets.speech)
+    speech = functional.binary_cross_entropy_with_logits(gauges[..., 0], targets.speech, reduction="none")
+    return masked_mean(speech, targets.own) + masked_mean(
+        (gauges[..., 1] - targets.snr).square(), targets.speech
+    )
 
 
-def pooling_weight(gauges):
+def pooling_weight(gauges, own):
     gauges = gauges.float()
-    return gauges[..., 0].detach().sigmoid() * gauges[..., 2].sigmoid()
+    return gauges[..., 0].detach().sigmoid() * gauges[..., 2].sigmoid() * own

@@ -11,6 +11,8 @@ from edgevoice.engines.fused.search import WORTH_JUDGING
 from edgevoice.settings import SecurityLevel
 
 CALIBRATION = Path(__file__).with_name("calibration.json")
+LEAST_SPEECH = 0.5
+LONGEST_INTERRUPTION = 10
 
 
 class Calibration(msgspec.Struct, frozen=True):
@@ -41,7 +43,14 @@ class Calibration(msgspec.Struct, frozen=True):
     def phrase_score(self, evidence: Evidence) -> float:
         """Zero or more if the whole phrase was said."""
         overall = 20 * (evidence.phrase - 1 + WORTH_JUDGING)
-        return min(_dot(self.phrase_weights, self.phrase_terms(evidence)), overall)
+        unbroken = LONGEST_INTERRUPTION - evidence.interruption
+        return min(_dot(self.phrase_weights, self.phrase_terms(evidence)), overall, unbroken)
+
+    def score(self, evidence: Evidence, threshold: float) -> float:
+        """The voice score. Any other check that fails holds it below the threshold, by as much."""
+        audible = 20 * min(evidence.clarity - self.least_clarity, evidence.speech - LEAST_SPEECH)
+        failures = [threshold + margin for margin in (self.phrase_score(evidence), audible) if margin < 0]
+        return min([self.voice_score(evidence), *failures])
 
     def threshold(self, security: SecurityLevel, users: int = 1) -> float:
         """Each user is another chance for an impostor, so each must be that much harder to pass for."""

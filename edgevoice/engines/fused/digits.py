@@ -10,7 +10,7 @@ from edgevoice.engines.fused.encoder import SPEECH, shipped_encoder, unit
 from edgevoice.engines.fused.judging import Finding, Panel
 from edgevoice.engines.fused.rows import Frames
 from edgevoice.engines.fused.search import Search, worth_judging
-from edgevoice.engines.fused.spotter import Spotter, Templates
+from edgevoice.engines.fused.spotter import Templates
 from edgevoice.engines.fused.template import Template, as_model, average, from_model
 from edgevoice.engines.protocol import Model
 from edgevoice.settings import SecurityLevel
@@ -18,7 +18,9 @@ from edgevoice.values import Floats, Samples, Utterance
 
 STRAY_ROWS = 15
 """Speech allowed around the answer: a breath or a cough, but less than a digit."""
-EDGE_ROWS = 3
+DIGIT_COST, OVERLAP = 0.4, 0.3
+ALLOWANCE = 2.8
+"""Digits are enrolled one at a time and said in a row, which lowers every voice score."""
 
 
 def digits_version() -> str:
@@ -40,17 +42,12 @@ def check_answer(model: Model, digits: Sequence[int], audio: Samples, security: 
     encoder, calibration = shipped_encoder(), shipped_calibration()
     every = [from_model({name: model[f"{name}{digit}"] for name in Template._fields}) for digit in range(10)]
     asked = [every[digit] for digit in digits]
-    panel = Panel(encoder, calibration, {"": _joined(asked)}, calibration.threshold(security))
+    panel = Panel(encoder, calibration, {"": _joined(asked)}, calibration.threshold(security) - ALLOWANCE)
     frames = Frames(0, encoder.encode(audio))
     finding = panel.best(0, frames, worth_judging(Search(panel.phrases).push(frames.rows), 0))
     if not finding or not finding.match.passed or _stray_rows(frames.rows, finding) > STRAY_ROWS:
         return False
-    rivals = Templates([template.phrase for template in every], encoder.phrase)
-    parts = np.split(finding.path, np.cumsum([len(template.phrase) for template in asked[:-1]]))
-    heard = (
-        _nearest(rivals, frames.rows[max(part[0] - EDGE_ROWS, 0) : part[-1] + EDGE_ROWS]) for part in parts
-    )
-    return list(heard) == list(digits)
+    return _transcribed(Templates([t.phrase for t in every], encoder.phrase), frames.rows) == list(digits)
 
 
 def _joined(templates: Sequence[Template]) -> Template:
@@ -73,6 +70,16 @@ def _stray_rows(rows: Floats, finding: Finding) -> int:
     return int(np.diff(breaks).max()) - 1
 
 
-def _nearest(templates: Templates, rows: Floats) -> int:
-    costs, _ = Spotter(templates).push(rows)
-    return int(costs.min(axis=0).argmin())
+def _transcribed(templates: Templates, rows: Floats) -> list[int]:
+    """The digits heard, whatever was asked: the closest matches that do not overlap, in the order said."""
+    matches = sorted(
+        (float(ending.peaks[digit]), int(ending.starts[digit]), ending.row + 1, digit)
+        for ending in Search(templates).push(rows)
+        for digit in np.flatnonzero(ending.peaks < DIGIT_COST).tolist()
+    )
+    taken, heard = np.zeros(len(rows), bool), []
+    for _, first, stop, digit in matches:
+        if taken[first:stop].mean() < OVERLAP:
+            taken[first:stop] = True
+            heard.append((first, digit))
+    return [digit for _, digit in sorted(heard)]

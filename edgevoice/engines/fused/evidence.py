@@ -12,14 +12,17 @@ from edgevoice.values import Floats
 STRETCH, LAST_STRETCH = 16, 9
 """Frames in each part of a phrase that must match by itself: about a syllable, and less at the end."""
 HURRIED = 0.15
+UNLIKE = 0.45
 SURE_SPEECH, SILENT_ENDING = 0.75, 0.5
 
 
 class Evidence(NamedTuple):
-    """Four measures of likeness, then what is needed to read them."""
+    """Measures of likeness, then what is needed to read them."""
 
     phrase: float
     worst_stretch: float
+    interruption: float
+    """The most speech, in rows, that comes between two frames of the phrase and is like neither."""
     aligned_voice: float
     voiceprint: float
     clarity: float
@@ -47,6 +50,7 @@ def compare(
     return Evidence(
         phrase=1 - float(cost),
         worst_stretch=_worst_stretch(phrase - template.usual_fit, path, aligned[:, SPEECH]),
+        interruption=_interruption(encoder, template, rows, path),
         aligned_voice=float(weight @ voice / (weight.sum() + 1e-6)),
         voiceprint=float(template.voiceprint @ encoder.voiceprint(rows)),
         clarity=float(aligned[:, SNR].sum()) / len(path),
@@ -63,3 +67,12 @@ def _worst_stretch(fit: Floats, path: NDArray[np.int32], speech: Floats) -> floa
     worst = np.convolve(fit, np.ones(stretch, np.float32), "valid").min() / stretch
     ending = fit[-LAST_STRETCH:] + SILENT_ENDING * np.minimum(speech[-LAST_STRETCH:] - SURE_SPEECH, 0)
     return float(min(worst, ending.sum() / len(ending)))
+
+
+def _interruption(encoder: Encoder, template: Template, rows: Floats, path: NDArray[np.int32]) -> float:
+    longest = 0.0
+    for frame in np.flatnonzero(path[1:] - path[:-1] > LAST_STRETCH).tolist():
+        between = rows[path[frame] + 1 : path[frame + 1]]
+        likeness = (between[:, encoder.phrase] @ template.phrase[frame : frame + 2].T).max(axis=1)
+        longest = max(longest, float(between[likeness < UNLIKE, SPEECH].sum()))
+    return longest

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from edgevoice.engines.fused.calibration import Calibration
+from edgevoice.engines.fused.calibration import LEAST_SPEECH, Calibration
 from edgevoice.engines.fused.encoder import Encoder
 from edgevoice.engines.fused.evidence import Evidence, compare
 from edgevoice.engines.fused.rows import Frames
@@ -15,7 +15,6 @@ from edgevoice.engines.fused.spotter import Templates
 from edgevoice.engines.fused.template import Template
 from edgevoice.values import Match
 
-LEAST_SPEECH = 0.5
 TRY_MARGIN = 3.0
 """A phrase score this far short of passing is still a try: a stranger's accent lowers it."""
 NEAR_SCORE = 0.0
@@ -52,14 +51,10 @@ class Panel:
         phrase, voice = self.calibration.phrase_score(evidence), self.calibration.voice_score(evidence)
         if not np.isfinite(phrase + voice):
             return None
-        # A failed check caps the score below the threshold, by as much as it failed.
-        clarity = min(evidence.clarity - self.calibration.least_clarity, evidence.speech - LEAST_SPEECH)
-        score = min([voice, *(self.threshold + margin for margin in (phrase, 20 * clarity) if margin < 0)])
-        reason: Literal["match", "no_match", "poor_audio"] = "no_match"
-        if evidence.clarity < self.calibration.least_clarity:
-            reason = "poor_audio"
-        elif min(phrase, clarity, voice - self.threshold) >= 0:
-            reason = "match"
+        score = self.calibration.score(evidence, self.threshold)
+        reason: Literal["match", "no_match", "poor_audio"] = "match"
+        if score < self.threshold:
+            reason = "poor_audio" if evidence.clarity < self.calibration.least_clarity else "no_match"
         tried = phrase >= -TRY_MARGIN and evidence.speech >= LEAST_SPEECH
         span = frames.position(first), frames.position(ending.row + 1)
         match = Match(

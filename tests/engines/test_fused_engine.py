@@ -1,0 +1,229 @@
+"""The default engine through the real pipeline."""
+
+import json
+import subprocess
+from functools import cache
+
+import numpy as np
+import pytest
+import soundfile
+from fixtures.daemon import EDGEVOICE
+from fixtures.voices import GUEST, OTHER_PHRASE, OWNER, PHRASE, STRANGER, save, speak
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from edgevoice.engines import load_engine
+from edgevoice.engines.fused.advice import appraise
+from edgevoice.engines.fused.digits import check_answer, digit_model
+from edgevoice.engines.fused.encoder import WEIGHTS
+from edgevoice.pipeline import FrontEnd, Judge, best_match, speech_in, utterances_in
+from edgevoice.settings import Settings
+from edgevoice.values import RATE_HZ, Attempt
+
+SETTINGS = Settings()
+ENGINE = load_engine(SETTINGS)
+LEAD, TAIL = 11_200, 19_200
+DIGITS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
+
+
+def take_of(audio):
+    (utterance,) = utterances_in(SETTINGS.endpoints, audio[:, None], RATE_HZ)
+    return utterance
+
+
+def model_of(recordings):
+    return ENGINE.model([ENGINE.features(take_of(audio)) for audio in recordings])
+
+
+@cache
+def model(voice=OWNER, text=PHRASE):
+    return model_of(speak(text, voice, take) for take in range(3))
+
+
+def judged(audio, models=None, engine=ENGINE):
+    judge = Judge(engine, engine.roster(models or {"owner": model()}))
+    return best_match(judge, speech_in(SETTINGS.endpoints, audio[:, None], RATE_HZ))
+
+
+def attempts(audio, block=320, models=None):
+    """Each attempt's match, and how much had been pushed when it came."""
+    front_end = FrontEnd(SETTINGS.endpoints, RATE_HZ, 1)
+    judge, found = Judge(ENGINE, ENGINE.roster(models or {"owner": model()})), []
+    for first in [*range(0, len(audio), block), None]:
+        speech = front_end.finish() if first is None else front_end.push(audio[first : first + block, None])
+        heard = [heard for item in speech for heard in judge.hear(item) if isinstance(heard, Attempt)]
+        found += [(attempt.match, len(audio) if first is None else first + block) for attempt in heard]
+    return found
+
+
+def one_after_another(*recordings, pause_s=0.3):
+    background = recordings[0][: int(pause_s * RATE_HZ)]
+    spoken = [part for audio in recordings for part in (audio[LEAD:-TAIL], background)]
+    return np.concatenate([recordings[0][:LEAD], *spoken, recordings[-1][-TAIL:]])
+
+
+def test_the_weights_fit_in_two_megabytes():
+    assert WEIGHTS.stat().st_size <= 2_000_000
+
+
+def test_voice_and_phrase_must_both_pass():
+    owner, stranger = judged(speak(take=4)), judged(speak(voice=STRANGER, take=4))
+    other_words = judged(speak(OTHER_PHRASE, take=4))
+    assert [match.passed for match in (owner, stranger, other_words)] == [True, False, False]
+    assert [match.tried for match in (owner, stranger, other_words)] == [True, True, False]
+    assert max(stranger.score, other_words.score) < owner.threshold <= owner.score
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "open the garden gate",
+        "garden gate tonight",
+        "open the gate tonight",
+        "open the kitchen gate tonight",
+        "tonight open the garden gate",
+        "open the garden said nobody ever gate tonight",
+    ],
+)
+def test_part_of_the_phrase_never_opens(words):
+    assert not judged(speak(words, take=4)).passed
+
+
+@pytest.mark.parametrize("share", [0.3, 0.5, 0.7, 0.8])
+def test_a_recording_that_stops_early_never_opens(share):
+    audio = speak(take=4)
+    match = judged(audio[: LEAD + int(share * (len(audio) - LEAD - TAIL))])
+    assert match is None or not match.passed
+
+
+def test_the_accept_comes_as_the_phrase_ends():
+    audio = speak(take=4)
+    ((match, pushed),) = attempts(audio)
+    assert match.passed
+    assert -0.15 < (pushed - (len(audio) - TAIL)) / RATE_HZ < 0.25
+
+
+def test_the_listener_expects_the_ending_and_not_other_talk():
+    def expectant(audio):
+        front_end, judge = (
+            FrontEnd(SETTINGS.endpoints, RATE_HZ, 1),
+            Judge(ENGINE, ENGINE.roster({"": model()})),
+        )
+        for item in front_end.push(audio[: -TAIL - 5000, None]):
+            judge.hear(item)
+        return judge.expectant
+
+    assert expectant(speak(take=4))
+    assert not expectant(speak(OTHER_PHRASE, take=4))
+
+
+@pytest.mark.parametrize("sentences", [1, 5, 6, 7])
+def test_the_phrase_is_found_after_other_talk_and_across_the_length_cap(sentences):
+    talk = [speak(OTHER_PHRASE, STRANGER, take) for take in range(sentences)]
+    assert [match.passed for match, _ in attempts(one_after_another(*talk, speak(take=4)), 4000)] == [True]
+
+
+def test_each_saying_in_one_breath_is_one_attempt():
+    sayings = [speak(voice=voice, take=4) for voice in (STRANGER, STRANGER, OWNER, STRANGER)]
+    assert [match.passed for match, _ in attempts(one_after_another(*sayings), 4000)] == [
+        False,
+        False,
+        True,
+        False,
+    ]
+
+
+@settings(max_examples=12)
+@given(st.integers(50, 60_000))
+def test_block_size_changes_no_match(block):
+    audio = one_after_another(speak(voice=STRANGER, take=4), speak(take=4))
+    assert [match for match, _ in attempts(audio, block)] == [
+        match for match, _ in attempts(audio, len(audio))
+    ]
+
+
+def test_speech_drowned_in_noise_is_poor_audio():
+    audio = speak(take=4)
+    noise = np.random.default_rng(0).normal(0, 3 * audio[LEAD:-TAIL].std(), len(audio)).astype(np.float32)
+    noise[:LEAD] = noise[-TAIL:] = 0
+    match = judged(audio + noise)
+    assert match.reason == "poor_audio"
+    assert match.score < match.threshold
+
+
+def test_the_bar_rises_with_the_level_and_with_each_user():
+    def threshold(security, users):
+        models = {str(index): model() for index in range(users)}
+        return judged(speak(take=4), models, load_engine(Settings(security=security))).threshold
+
+    assert threshold("relaxed", 1) < threshold("standard", 1) < threshold("strict", 1)
+    assert threshold("standard", 1) < threshold("standard", 2) < threshold("standard", 20)
+
+
+def test_users_who_share_a_phrase_are_told_apart():
+    voices = [OWNER, STRANGER, GUEST, "en-us+f2", "en-us+m1", "en+f5"]
+    models = {voice: model(voice) for voice in voices}
+    assert [judged(speak(voice=voice, take=4), models).user for voice in voices] == voices
+
+
+def test_advice_on_short_monotonous_and_mixed_takes():
+    def advice(*texts):
+        return appraise([take_of(speak(text, take=take)) for take, text in enumerate(texts)])
+
+    assert advice(*["yes"] * 3).too_short
+    assert advice(*["mm mm mm mm mm"] * 3).too_short
+    assert advice(*[PHRASE] * 3)[1:] == (False, "fair", (), ())
+    assert advice(*[f"{PHRASE} and {OTHER_PHRASE}"] * 3).strength == "strong"
+    assert advice(PHRASE, OTHER_PHRASE, PHRASE).hopeless_takes == (1,)
+
+
+@pytest.mark.parametrize(
+    ("voice", "said", "passes"),
+    [
+        (OWNER, [7, 2, 9, 4], True),
+        (STRANGER, [7, 2, 9, 4], False),
+        (OWNER, [7, 2, 5, 4], False),
+        (OWNER, [2, 7, 9, 4], False),
+        (OWNER, [7, 2, 9], False),
+        (OWNER, [7, 2, 0, 9, 4], False),
+        (OWNER, [1, 3, 7, 2, 9, 4], False),
+    ],
+)
+def test_a_challenge_wants_those_digits_in_that_voice(voice, said, passes):
+    digits = digit_model([[take_of(speak(name, take=take)) for take in range(3)] for name in DIGITS])
+    answer = one_after_another(*(speak(DIGITS[digit], voice, 4) for digit in said), pause_s=0.2)
+    assert check_answer(digits, [7, 2, 9, 4], take_of(answer).samples, "standard") == passes
+
+
+def test_bench_times_an_enrolled_user(tmp_path):
+    takes = [save(tmp_path / f"{take}.wav", speak(take=take)) for take in range(3)]
+    store = ["--store", tmp_path / "store"]
+    subprocess.run([*EDGEVOICE, "enroll", "owner", *takes, *store], check=True)
+    before = (tmp_path / "store" / "edgevoice.db").read_bytes()
+    figures = json.loads(subprocess.check_output([*EDGEVOICE, "bench", "--json", *store]))
+    assert (figures["engine"], figures["users"]) == ("fused", 1)
+    assert min(figures["decision_ms"], figures["listening_percent"], figures["peak_memory_mb"]) > 0
+    assert (tmp_path / "store" / "edgevoice.db").read_bytes() == before
+
+
+def test_real_owners_enter_and_nobody_else(trials):
+    def read(path):
+        return soundfile.read(path, dtype="float32")[0]
+
+    owners, others = [], []
+    for speaker in ("ar01", "ar03", "zh02"):
+        folder = min((trials / "enroll" / speaker).iterdir())
+        models = {speaker: model_of(map(read, sorted(folder.iterdir())))}
+        for path in trials.glob(f"[qd]*/{speaker[:2]}*/*/0[4-7].wav"):
+            audio = read(path)
+            match = judged(audio, models)
+            passed = bool(match and match.passed)
+            (owners if path.parts[-3:-1] == (speaker, folder.name) else others).append(passed)
+            roster, utterances = (
+                ENGINE.roster(models),
+                utterances_in(SETTINGS.endpoints, audio[:, None], RATE_HZ),
+            )
+            assert passed == any(m.passed for u in utterances for m in roster.rank(ENGINE.features(u)))
+    assert np.mean(owners) >= 0.75
+    assert len(others) > 200
+    assert not any(others)
