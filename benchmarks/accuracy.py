@@ -19,9 +19,10 @@ from training.calibrate import NO_SCORE, fit
 from training.trials import IMPOSTOR, OTHER_PHRASE, OWNER, Trial, benchmark_rounds, fresh_rounds, trials_of
 
 ABLATIONS = {
-    "the aligned voice (DTW)": {"aligned_voice": 0.0},
-    "the voiceprint": {"voiceprint": 0.0},
-    "the timbre": {"timbre": 0.0},
+    "all that DTW aligns": {"aligned_voice": 0.0, "detail": 0.0, "intonation": 0.0},
+    "all that is pooled": {"voiceprint": 0.0, "timbre": 0.0, "family": 0.0},
+    **{f"the {name}": {name: 0.0} for name in ("aligned_voice", "detail", "intonation")},
+    **{f"the {name}": {name: 0.0} for name in ("voiceprint", "timbre", "family")},
     "the clarity": {"clarity": 1.0},
     "the takes' consistency": {"consistency": 0.0},
 }

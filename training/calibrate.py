@@ -14,22 +14,25 @@ from training.trials import IMPOSTOR, OWNER, Trial, fresh_rounds, trials_of
 
 FALSE_ACCEPTS = {"relaxed": 5e-3, "standard": 5e-4, "strict": 5e-5}
 """Standard aims at half of the 0.1% limit, as a margin for other people."""
+OWNER_PRIOR = 0.05
+"""Low, so that the fit attends to the closest impostors."""
 TAIL = 0.005
 OWNERS_FAILING_PHRASE = 0.08
 NO_SCORE = -1e3
 
-UNFITTED = Calibration((0,) * 6, (0,) * 4, (0, 1), (1, 1000), {}, 0, least_clarity=0.4)
+UNFITTED = Calibration((0,) * 10, (0,) * 4, (0, 1), (1, 1000), {}, 0, least_clarity=0.4)
 
 
-def logistic(good, bad, ridge=1e-5):
+def logistic(good, bad, prior=0.5, ridge=1e-5):
     """Weights whose sum is a log likelihood ratio, by Newton's method. The last term is constant."""
     terms, is_good = np.concatenate([good, bad]), np.arange(len(good) + len(bad)) < len(good)
-    share = np.where(is_good, 0.5 / len(good), 0.5 / len(bad))
+    share = np.where(is_good, 0.5 / len(good), 0.5 * (1 - prior) / prior / len(bad))
     weights, penalty = np.zeros(terms.shape[1]), np.diag([ridge] * (terms.shape[1] - 1) + [0])
     for _ in range(25):
         chance = (1 + np.tanh(terms @ weights / 2)) / 2
         curvature = (terms.T * share * chance * (1 - chance)) @ terms + penalty
         weights -= np.linalg.solve(curvature, terms.T @ (share * (chance - is_good)) + penalty @ weights)
+    weights[-1] -= np.log(prior / (1 - prior))
     return weights
 
 
@@ -48,7 +51,7 @@ def fit(trials: list[Trial], start: Calibration = UNFITTED) -> Calibration:
         consistency_range=rounded(np.percentile([evidence.consistency for evidence in owners], [10, 100])),
         frames_range=(min(frames), int(np.percentile(frames, 90))),
     )
-    voice = logistic(*([fitted.voice_terms(e) for e in group] for group in (owners, impostors)))
+    voice = logistic(*([fitted.voice_terms(e) for e in group] for group in (owners, impostors)), OWNER_PRIOR)
     said, unsaid = (np.array([fitted.phrase_terms(e) for e in group]) for group in (owners, wrong))
     phrase = logistic(said, unsaid)
     phrase[-1] -= np.quantile(said @ phrase, OWNERS_FAILING_PHRASE)

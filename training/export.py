@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+from torch.nn.utils.rnn import pad_sequence
 
 from training.features import Features
 from training.network import Encoder
@@ -33,7 +34,11 @@ def export(encoder: Encoder, features: Features, path):
     before, projection, after = encoder.utterance
     (in_scale, in_bias), (out_scale, out_bias) = affine(before), affine(after)
     weight = projection.weight * out_scale[:, None]
-    layers["utterance"] = weight * in_scale, weight @ in_bias + out_bias
+    # The voiceprint and the timbre, padded to one size so that they stack.
+    layers["utterance"] = [
+        pad_sequence(values.split([shape.voiceprint, shape.timbre]), batch_first=True)
+        for values in (weight * in_scale, weight @ in_bias + out_bias)
+    ]
     if not shape.epochs:
         layers["merge"][0][..., -16:] = 0
     np.savez_compressed(

@@ -22,9 +22,10 @@ class Shape:
     pooled: int = 384
     phrase: int = 32
     voice: int = 96
-    utterance: int = 160
+    voiceprint: int = 160
+    timbre: int = 96
     epochs: bool = True
-    dropout: float = 0.0
+    dropout: float = 0.1
 
 
 class Layer(nn.Module):
@@ -60,8 +61,8 @@ class Encoder(nn.Module):
         self.gauges = nn.Linear(shape.width, 4)  # speech, SNR, pooling weight, frame weight
         self.utterance = nn.Sequential(
             nn.BatchNorm1d(2 * shape.pooled),
-            nn.Linear(2 * shape.pooled, shape.utterance, bias=False),
-            nn.BatchNorm1d(shape.utterance),
+            nn.Linear(2 * shape.pooled, shape.voiceprint + shape.timbre, bias=False),
+            nn.BatchNorm1d(shape.voiceprint + shape.timbre),
         )
 
     def forward(self, spectrum, epochs):
@@ -89,4 +90,6 @@ class Encoder(nn.Module):
         wide = wide.float()
         mean, square = (weight @ wide)[:, 0], (weight @ wide.square())[:, 0]
         spread = (square - mean.square()).clamp(min=1e-4).sqrt()
-        return self.utterance(torch.cat([mean, spread], 1))
+        return self.utterance(torch.cat([mean, spread], 1)).split(
+            [self.shape.voiceprint, self.shape.timbre], 1
+        )

@@ -104,7 +104,7 @@ def trials_of(engine: FusedEngine, round_: Round) -> Iterator[Trial]:
     """Each user is judged alone, on every ending that the daemon would judge."""
     encoded = [[engine.features(u) for u in recording.utterances] for recording in round_.recordings]
     for owner, takes in round_.takes.items():
-        template = average(engine.encoder, [engine.features(take).rows for take in takes])
+        template = average(engine.encoder, [engine.features(take) for take in takes])
         panel = Panel(engine.encoder, engine.calibration, {owner: template}, 0)
         for recording, utterances in zip(round_.recordings, encoded, strict=True):
             if recording.speaker != owner and recording.kind != OWNER:

@@ -73,10 +73,9 @@ def test_network_matches_plain_convolutions(weights, frames):
         x = convolve(weights, f"block{index}", x, dilation=dilation)
         if index + 1 == weights["phrase_after"]:
             phrase = convolve(weights, "phrase", x, relu=False)
+    rows = Run(encoder.network).push(spectrum, statistics)
     expected = np.dstack([convolve(weights, "wide", x), phrase, convolve(weights, "heads", x, relu=False)])
-    assert Run(encoder.network).push(spectrum, statistics) == pytest.approx(
-        expected[:, 0], abs=1e-3, rel=1e-3
-    )
+    assert rows[:, encoder.spectrum.stop :] == pytest.approx(expected[:, 0], abs=1e-3, rel=1e-3)
 
 
 @given(st.lists(st.integers(0, 20_000), max_size=8))

@@ -6,8 +6,7 @@ from edgevoice.engines.fused.calibration import Calibration, shipped_calibration
 from edgevoice.engines.fused.encoder import Encoder, shipped_encoder
 from edgevoice.engines.fused.judging import Panel
 from edgevoice.engines.fused.roster import FusedRoster
-from edgevoice.engines.fused.rows import Frames
-from edgevoice.engines.fused.template import as_model, average, from_model
+from edgevoice.engines.fused.template import Recording, as_model, average, from_model
 from edgevoice.engines.protocol import Model
 from edgevoice.settings import SecurityLevel, Settings
 from edgevoice.values import Utterance
@@ -23,11 +22,11 @@ class FusedEngine:
     def version(self) -> str:
         return f"fused-{MODEL_FORMAT}-{self.encoder.checksum:08x}"
 
-    def features(self, utterance: Utterance) -> Frames:
-        return Frames(utterance.offset, self.encoder.encode(utterance.samples))
+    def features(self, utterance: Utterance) -> Recording:
+        return Recording(self.encoder, utterance)
 
-    def model(self, takes: Sequence[Frames]) -> Model:
-        return as_model(average(self.encoder, [take.rows for take in takes]))
+    def model(self, takes: Sequence[Recording]) -> Model:
+        return as_model(average(self.encoder, takes))
 
     def roster(self, models: Mapping[str, Model], only: str | None = None) -> FusedRoster:
         users = {name: from_model(model) for name, model in models.items() if only in (None, name)}

@@ -28,7 +28,9 @@ class Calibration(msgspec.Struct, frozen=True):
 
     def voice_terms(self, evidence: Evidence) -> tuple[float, ...]:
         consistency = _within(evidence.consistency, self.consistency_range)
-        return evidence.aligned_voice, evidence.voiceprint, consistency, *self._conditions(evidence)
+        aligned = evidence.aligned_voice, evidence.detail, evidence.intonation
+        pooled = evidence.voiceprint, evidence.timbre, evidence.family
+        return *aligned, *pooled, consistency, *self._conditions(evidence)
 
     def phrase_terms(self, evidence: Evidence) -> tuple[float, ...]:
         return evidence.worst_stretch, *self._conditions(evidence)

@@ -6,12 +6,12 @@ import numpy as np
 
 from edgevoice.engines.fused import MODEL_FORMAT
 from edgevoice.engines.fused.calibration import shipped_calibration
-from edgevoice.engines.fused.encoder import SPEECH, shipped_encoder, unit
+from edgevoice.engines.fused.encoder import SPEECH, shipped_encoder
 from edgevoice.engines.fused.judging import Finding, Panel
 from edgevoice.engines.fused.rows import Frames
 from edgevoice.engines.fused.search import Search, worth_judging
 from edgevoice.engines.fused.spotter import Templates
-from edgevoice.engines.fused.template import Template, as_model, average, from_model
+from edgevoice.engines.fused.template import Recording, as_model, average, from_model, joined
 from edgevoice.engines.protocol import Model
 from edgevoice.settings import SecurityLevel
 from edgevoice.values import Floats, Samples, Utterance
@@ -30,7 +30,7 @@ def digits_version() -> str:
 def digit_model(digits: Sequence[Sequence[Utterance]]) -> Model:
     """From the takes of each digit, zero first."""
     encoder = shipped_encoder()
-    templates = (average(encoder, [encoder.encode(take.samples) for take in takes]) for takes in digits)
+    templates = (average(encoder, [Recording(encoder, take) for take in takes]) for takes in digits)
     return {
         f"{name}{digit}": array
         for digit, template in enumerate(templates)
@@ -40,26 +40,14 @@ def digit_model(digits: Sequence[Sequence[Utterance]]) -> Model:
 
 def check_answer(model: Model, digits: Sequence[int], audio: Samples, security: SecurityLevel) -> bool:
     encoder, calibration = shipped_encoder(), shipped_calibration()
-    every = [from_model({name: model[f"{name}{digit}"] for name in Template._fields}) for digit in range(10)]
+    every = [from_model(model, str(digit)) for digit in range(10)]
     asked = [every[digit] for digit in digits]
-    panel = Panel(encoder, calibration, {"": _joined(asked)}, calibration.threshold(security) - ALLOWANCE)
+    panel = Panel(encoder, calibration, {"": joined(asked)}, calibration.threshold(security) - ALLOWANCE)
     frames = Frames(0, encoder.encode(audio))
     finding = panel.best(0, frames, worth_judging(Search(panel.phrases).push(frames.rows), 0))
     if not finding or not finding.match.passed or _stray_rows(frames.rows, finding) > STRAY_ROWS:
         return False
     return _transcribed(Templates([t.phrase for t in every], encoder.phrase), frames.rows) == list(digits)
-
-
-def _joined(templates: Sequence[Template]) -> Template:
-    phrases, fits, voices, weights, voiceprints, consistencies = zip(*templates, strict=True)
-    return Template(
-        np.concatenate(phrases),
-        np.concatenate(fits),
-        np.concatenate(voices),
-        np.concatenate(weights),
-        unit(np.sum(voiceprints, axis=0)),
-        float(np.mean(consistencies)),
-    )
 
 
 def _stray_rows(rows: Floats, finding: Finding) -> int:

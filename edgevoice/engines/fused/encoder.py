@@ -32,6 +32,7 @@ class Encoder:
         self.network = Network(weights, self.filterbank.bands)
         self.checksum = zlib.crc32(weights["heads.weight"].tobytes())
         self.phrase, self._wide = self.network.columns["phrase"], self.network.columns["wide"]
+        self.spectrum = self.network.columns["spectrum"]
         first = self.network.columns["heads"].start
         self.voice = slice(first, first + int(weights["voice_values"]))
         self._projection = weights["utterance.weight"].astype(np.float32)
@@ -41,7 +42,10 @@ class Encoder:
         return Encoding(self).push(np.concatenate((samples, FLUSH)))
 
     def voiceprint(self, rows: Floats) -> Floats:
-        """One unit vector for the voice in these rows, whatever it says."""
+        """Two unit vectors for the voice in these rows, whatever it says.
+
+        The second, the timbre, is trained to stay the same when a voice is shifted up or down.
+        """
         weight = rows[:, SPEECH] * rows[:, POOLING_WEIGHT]
         weight /= weight.sum() + 1e-6
         wide = rows[:, self._wide]
@@ -54,12 +58,16 @@ class Encoding:
     """One stream being encoded."""
 
     def __init__(self, encoder: Encoder) -> None:
-        self._phrase = encoder.phrase
+        self._phrase, self._spectrum = encoder.phrase, encoder.spectrum
+        self._delayed = np.zeros((DELAY, encoder.filterbank.bands), np.float32)
         self._framer = Framer(encoder.filterbank)
         self._run = Run(encoder.network)
 
     def push(self, samples: Samples) -> Floats:
-        rows = self._run.push(*self._framer.push(samples))
+        spectrum, statistics = self._framer.push(samples)
+        rows = self._run.push(spectrum, statistics)
+        delayed = np.concatenate((self._delayed, (spectrum[..., 0] + spectrum[..., 1]) / 2))
+        rows[:, self._spectrum], self._delayed = delayed[:-DELAY], delayed[-DELAY:]
         rows[:, self._phrase] = unit(rows[:, self._phrase])
         rows[:, SPEECH:] = (1 + np.tanh(rows[:, SPEECH:] / 2)) / 2
         return rows

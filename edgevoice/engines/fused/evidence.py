@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from edgevoice.engines.fused.detail import harmonics_of, mean_correlation, peaks_of
 from edgevoice.engines.fused.encoder import FRAME_WEIGHT, SNR, SPEECH, Encoder, unit
 from edgevoice.engines.fused.template import Template
 from edgevoice.values import Floats
@@ -25,6 +26,10 @@ class Evidence(NamedTuple):
     """The most speech, in rows, that comes between two frames of the phrase and is like neither."""
     aligned_voice: float
     voiceprint: float
+    timbre: float
+    family: float
+    detail: float
+    intonation: float
     clarity: float
     """The encoder's estimate of the signal-to-noise ratio, squashed between 0 and 1: 0 dB is 0.5."""
     speech: float
@@ -47,15 +52,22 @@ def compare(
     aligned = rows[path]
     phrase, voice = similarities(encoder, template, aligned)
     weight = template.weight * aligned[:, FRAME_WEIGHT]
+    weight /= weight.sum() + 1e-6
+    heard, spectrum = encoder.voiceprint(rows), aligned[:, encoder.spectrum]
+    voiceprint, timbre = np.vecdot(template.voiceprint, heard).tolist()
     return Evidence(
         phrase=1 - float(cost),
         worst_stretch=_worst_stretch(phrase - template.usual_fit, path, aligned[:, SPEECH]),
         interruption=_interruption(encoder, template, rows, path),
-        aligned_voice=float(weight @ voice / (weight.sum() + 1e-6)),
-        voiceprint=float(template.voiceprint @ encoder.voiceprint(rows)),
+        aligned_voice=float(weight @ voice),
+        voiceprint=voiceprint,
+        timbre=timbre,
+        family=float(template.family @ heard[0]),
+        detail=mean_correlation(template.peaks, peaks_of(spectrum), weight),
+        intonation=float(weight @ np.vecdot(template.harmonics, harmonics_of(spectrum))),
         clarity=float(aligned[:, SNR].sum()) / len(path),
         speech=float(aligned[:, SPEECH].sum()) / len(path),
-        consistency=template.consistency,
+        consistency=template.consistency.item(),
         frames=len(path),
     )
 

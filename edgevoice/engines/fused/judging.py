@@ -39,7 +39,7 @@ class Panel:
         self.encoder, self.calibration, self.threshold = encoder, calibration, threshold
         self.names, self.templates = list(users), list(users.values())
         self.phrases = Templates([template.phrase for template in self.templates], encoder.phrase)
-        self.voiceprints = np.array([template.voiceprint for template in self.templates])
+        self.voiceprints = np.array([template.voiceprint.ravel() for template in self.templates])
 
     def examine(self, which: int, frames: Frames, ending: Ending) -> Finding | None:
         first = int(ending.starts[which])

@@ -92,7 +92,7 @@ class FusedListener:
             return users
         closest = users[int(ending.costs[users].argmin())]
         voiceprint = self._panel.encoder.voiceprint(frames.between(int(ending.starts[closest]), ending.row))
-        likeliest = np.argsort(self._panel.voiceprints[users] @ voiceprint)[-LIKELIEST_VOICES:]
+        likeliest = np.argsort(self._panel.voiceprints[users] @ voiceprint.ravel())[-LIKELIEST_VOICES:]
         return sorted({closest, *(users[at] for at in likeliest)})
 
     def _note(self, match: Match, row: int) -> list[Match]:

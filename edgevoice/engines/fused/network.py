@@ -70,9 +70,11 @@ class Network:
         ):
             self._add(weights, name, source.current, source.step, bands=1, residual_at=-1)
 
-        self.columns: dict[str, slice] = {}
-        self.width = sum(layer["outputs"] for layer in self._layers[-3:])
-        self.result, column = self._reserve(self.width), 0
+        column = len(weights["filterbank"])
+        self.columns = {"spectrum": slice(0, column)}
+        """Of a row of results. The caller fills in the spectrum."""
+        self.width = column + sum(layer["outputs"] for layer in self._layers[-3:])
+        self.result = self._reserve(self.width)
         for name, layer in zip(("wide", "phrase", "heads"), self._layers[-3:], strict=True):
             layer |= {"output_at": self.result.at + column, "output_frame_step": self.width}
             self.columns[name] = slice(column, column := column + layer["outputs"])
