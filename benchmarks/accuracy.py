@@ -16,12 +16,22 @@ from edgevoice.engines.fused import FusedEngine
 from edgevoice.engines.fused.encoder import load_encoder, unit
 from edgevoice.settings import Settings
 from training.calibrate import NO_SCORE, fit
-from training.trials import IMPOSTOR, OTHER_PHRASE, OWNER, Trial, benchmark_rounds, fresh_rounds, trials_of
+from training.trials import (
+    IMPOSTOR,
+    OTHER_PHRASE,
+    OWNER,
+    Trial,
+    benchmark_rounds,
+    calibration_rounds,
+    trials_of,
+)
 
+DETAIL = {"detail": 0.0, "low_detail": 0.0, "unevenness": 0.0}
 ABLATIONS = {
-    "all that DTW aligns": {"aligned_voice": 0.0, "detail": 0.0, "intonation": 0.0},
+    "all that DTW aligns": DETAIL | {"aligned_voice": 0.0, "intonation": 0.0},
     "all that is pooled": {"voiceprint": 0.0, "timbre": 0.0, "family": 0.0},
-    **{f"the {name}": {name: 0.0} for name in ("aligned_voice", "detail", "intonation")},
+    **{f"the {name}": {name: 0.0} for name in ("aligned_voice", "intonation")},
+    "the detail": DETAIL,
     **{f"the {name}": {name: 0.0} for name in ("voiceprint", "timbre", "family")},
     "the clarity": {"clarity": 1.0},
     "the takes' consistency": {"consistency": 0.0},
@@ -116,7 +126,7 @@ def main() -> None:
     for name in ("trials", "dev", "make_trials", "--without-tespap"):
         parser.add_argument(name, type=Path)
     args, engine = parser.parse_args(), load_engine(Settings())
-    rounds = list(fresh_rounds(args.dev, args.make_trials)), list(benchmark_rounds(args.trials))
+    rounds = list(calibration_rounds(args.dev, args.make_trials)), list(benchmark_rounds(args.trials))
 
     def gather(engine):
         return ([trial for round_ in group for trial in trials_of(engine, round_)] for group in rounds)
@@ -129,10 +139,15 @@ def main() -> None:
         table(engine.calibration, trials, security).show(security)
     for users in (2, 5, 20):
         table(engine.calibration, trials, users=users).show(f"standard, for each of {users} users")
-    table(engine.calibration, fitting).show("standard, on the phrases of 2 to 4 words that calibrated it")
+    backwards = [
+        t for round_ in benchmark_rounds(args.trials, backwards=True) for t in trials_of(engine, round_)
+    ]
+    table(engine.calibration, backwards).show("standard, with all the audio played backwards")
+    forwards = [trial for trial in fitting if not trial.backwards]
+    table(engine.calibration, forwards).show("standard, on the phrases of 2 to 4 words that calibrated it")
     for name, constants in ABLATIONS.items():
         table(fit(without(fitting, constants)), without(trials, constants)).show(f"without {name}")
-    passing = {"phrase": 1.0, "worst_stretch": 1.0}
+    passing = {"phrase": 1.0, "worst_stretch": 1.0, "interruption": 0.0}
     table(engine.calibration, without(trials, passing)).show("without the phrase check")
     if args.without_tespap:
         fitting, trials = gather(

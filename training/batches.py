@@ -1,14 +1,13 @@
-"""Draws batches of two-word utterances in pairs, and puts each in a room with noise.
-
-Shapes are static and all randomness is on the device, so that a GPU can replay a step as one graph.
-"""
+"""Draws batches of two-word utterances in pairs, and puts each in a room with noise."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 
-from training.corpus import ANCHORS, HOP, RATE_HZ, SENTENCE, Corpus, runs
+from edgevoice.dsp.frames import HOP
+from edgevoice.values import RATE_HZ
+from training.corpus import ANCHORS, SENTENCE, Corpus, runs
 
 SPEEDS = tuple(1.047**step for step in range(-5, 6))  # each counts as another speaker
 ROW = 232 * HOP
@@ -87,12 +86,11 @@ def hop_energy(audio):
 
 
 class Batches:
-    def __init__(self, corpus: Corpus, speech, anchors, rows: int, device: str, shares=SHARES):
+    def __init__(self, corpus: Corpus, speech, anchors, rows: int, device: str):
         def put(array):
             return torch.as_tensor(np.asarray(array), device=device)
 
         self.rows, self.device = rows, device
-        self.voices = len(corpus.speaker_names) * len(SPEEDS)
         audio = put(corpus.audio)
         banks, stretch = zip(*(at_speed(audio, speed) for speed in SPEEDS), strict=True)
         self.bank, self.stretch = torch.cat(banks), put(stretch)
@@ -107,7 +105,7 @@ class Batches:
         self.first_clip, self.clips = put(first_clip), put(clips)
         weight = np.bincount(corpus.speaker, corpus.length) ** 0.7
         source = np.array([name[:2] for name in corpus.speaker_names])
-        for name, share in shares.items():
+        for name, share in SHARES.items():
             weight[source == name] *= share / weight[source == name].sum()
         self.cumulative_weight = put(np.cumsum(weight / weight.sum()).astype(np.float32))
         self.hz = torch.fft.rfftfreq(FFT_SIZE, 1 / RATE_HZ, device=device).clamp(min=1)

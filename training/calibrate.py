@@ -10,17 +10,17 @@ from msgspec.structs import replace
 from edgevoice.engines.fused import FusedEngine
 from edgevoice.engines.fused.calibration import CALIBRATION, Calibration
 from edgevoice.engines.fused.encoder import shipped_encoder
-from training.trials import IMPOSTOR, OWNER, Trial, fresh_rounds, trials_of
+from training.trials import IMPOSTOR, OWNER, Trial, calibration_rounds, trials_of
 
-FALSE_ACCEPTS = {"relaxed": 5e-3, "standard": 5e-4, "strict": 5e-5}
-"""Standard aims at half of the 0.1% limit, as a margin for other people."""
+FALSE_ACCEPTS = {"relaxed": 5e-3, "standard": 7e-4, "strict": 1e-4}
+"""In the worst of four conditions: quiet or door, forwards or backwards. The limit for standard is 1e-3."""
 OWNER_PRIOR = 0.05
 """Low, so that the fit attends to the closest impostors."""
 TAIL = 0.005
 OWNERS_FAILING_PHRASE = 0.08
 NO_SCORE = -1e3
 
-UNFITTED = Calibration((0,) * 10, (0,) * 4, (0, 1), (1, 1000), {}, 0, least_clarity=0.4)
+UNFITTED = Calibration((0,) * 12, (0,) * 4, (0, 1), (1, 1000), {}, 0, least_clarity=0.48)
 
 
 def logistic(good, bad, prior=0.5, ridge=1e-5):
@@ -57,10 +57,11 @@ def fit(trials: list[Trial], start: Calibration = UNFITTED) -> Calibration:
     phrase[-1] -= np.quantile(said @ phrase, OWNERS_FAILING_PHRASE)
     fitted = replace(fitted, voice_weights=rounded(voice), phrase_weights=rounded(phrase))
 
-    # The rarest false accepts are too few to count, so the worse condition's tail is taken as exponential.
+    # The rarest false accepts are too few to count, so the worst condition's tail is taken as exponential.
     tails = []
-    for door in (False, True):
-        found = voice_scores(fitted, [t for t in trials if t.kind == IMPOSTOR and t.door == door])
+    for condition in {(trial.door, trial.backwards) for trial in trials}:
+        group = [t for t in trials if t.kind == IMPOSTOR and (t.door, t.backwards) == condition]
+        found = voice_scores(fitted, group)
         edge = np.quantile(found, 1 - TAIL)
         tails.append((edge, (found[found > edge] - edge).mean()))
     thresholds = {
@@ -81,7 +82,9 @@ def main():
     args = parser.parse_args()
     engine = FusedEngine(shipped_encoder(), UNFITTED, "standard")
     trials = [
-        trial for round_ in fresh_rounds(args.dev, args.make_trials) for trial in trials_of(engine, round_)
+        trial
+        for round_ in calibration_rounds(args.dev, args.make_trials)
+        for trial in trials_of(engine, round_)
     ]
     CALIBRATION.write_bytes(msgspec.json.format(msgspec.json.encode(fit(trials))) + b"\n")
 

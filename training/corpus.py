@@ -10,7 +10,9 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-RATE_HZ, HOP = 16_000, 160
+from edgevoice.dsp import dtw
+from edgevoice.dsp.frames import HOP
+
 ANCHORS = 12
 SENTENCE = -1
 
@@ -105,8 +107,6 @@ def cepstra(power, speech):
 
 def annotate(corpus: Corpus):
     """Return a speech flag for each hop, and for each word clip the samples at ANCHORS matching moments."""
-    from edgevoice.dsp import dtw
-
     speech, frames, takes_of = [], {}, defaultdict(list)
     for index, word in enumerate(corpus.word):
         power = band_power(corpus.clip(index))
@@ -120,7 +120,7 @@ def annotate(corpus: Corpus):
         typical = min(sample, key=lambda a: sum(dtw.distance(frames[a], frames[b]) for b in sample))
         template = frames[typical]
         for _ in range(3):
-            moments = {take: matching_frames(dtw.path(template, frames[take])) for take in takes}
+            moments = {take: matching_frames(dtw.path(template, frames[take]).pairs) for take in takes}
             template = np.mean([frames[take][moments[take]] for take in takes], axis=0)
         spoken = np.flatnonzero(np.mean([speech[take][moments[take]] for take in takes], axis=0) > 0.5)
         marks = spoken[((np.arange(ANCHORS) + 0.5) / ANCHORS * len(spoken)).astype(int)]

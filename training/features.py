@@ -4,13 +4,13 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from training.corpus import HOP, RATE_HZ
+from edgevoice.dsp.frames import EPOCH_BAND_HZ, HOP, POWER_FLOOR
+from edgevoice.values import RATE_HZ
+from training.batches import FFT_SIZE
 
+BANDS, WINDOW = 80, 512
 LEVEL_HOPS = 40
-FLOOR = 1e-5
-EPOCH_BAND_HZ = (100, 3800)
 DURATION_EDGES = (3, 6, 11, 20, 36)
-EPOCH_VALUES = 8
 
 
 def filterbank(bands, fft_size):
@@ -29,28 +29,23 @@ def butterworth_band(size):
 
 
 class Features(torch.nn.Module):
-    def __init__(self, bands=80, window=512, fft_size=512, longest=3 << 14):
+    def __init__(self):
         super().__init__()
-        self.fft_size, self.longest = fft_size, longest
-        self.register_buffer("window", torch.hann_window(window))
-        self.register_buffer("bank", torch.tensor(filterbank(bands, fft_size)))
-        self.register_buffer("band", torch.tensor(butterworth_band(longest)))
+        self.register_buffer("window", torch.hann_window(WINDOW))
+        self.register_buffer("bank", torch.tensor(filterbank(BANDS, WINDOW)))
+        self.register_buffer("band", torch.tensor(butterworth_band(FFT_SIZE)))
         self.register_buffer("edges", torch.tensor(DURATION_EDGES, dtype=torch.int32))
 
-    def power(self, audio):
-        """(row, hop, bin). Each window ends with its hop."""
-        frames = functional.pad(audio, (len(self.window) - HOP, 0)).unfold(1, len(self.window), HOP)
-        return torch.fft.rfft(frames * self.window, self.fft_size).abs().square()
-
-    def spectrum(self, power):
-        """Log band power against the recent level: (row, hop, band)."""
-        power = power @ self.bank.T
+    def spectrum(self, audio):
+        """Log band power against the recent level: (row, hop, band). Each window ends with its hop."""
+        frames = functional.pad(audio, (WINDOW - HOP, 0)).unfold(1, WINDOW, HOP)
+        power = torch.fft.rfft(frames * self.window).abs().square() @ self.bank.T
         level = functional.avg_pool1d(functional.pad(power.mean(2), (LEVEL_HOPS - 1, 0)), LEVEL_HOPS, 1)
-        return (torch.log(power / (level[..., None] + 1e-20) + FLOOR) + 4) / 3
+        return (torch.log(power / (level[..., None] + 1e-20) + POWER_FLOOR) + 4) / 3
 
     def epochs(self, audio):
         """For the epochs that end in each hop: time in six ranges of duration, count, and minima."""
-        x = torch.fft.irfft(torch.fft.rfft(audio, self.longest) * self.band)[:, : audio.shape[1]]
+        x = torch.fft.irfft(torch.fft.rfft(audio, FFT_SIZE) * self.band)[:, : audio.shape[1]]
         padded = functional.pad(x, (2, 0))
         earlier, before = padded[:, :-2], padded[:, 1:-1]
         ends = (x >= 0) != (before >= 0)

@@ -3,9 +3,9 @@
 import torch
 from torch.nn import functional
 
+from edgevoice.engines.fused.encoder import DELAY
 from training.batches import Batch
 from training.corpus import ANCHORS
-from training.network import DELAY
 
 OUT = -1e4
 STRETCHES = 3
@@ -97,13 +97,11 @@ def aligned_voice_loss(similarity, targets: Targets):
     return masked_mean(functional.softplus(rivals - (same - 0.15) * 20), targets.comparable)
 
 
-def voice_cosines(utterance, centres):
-    return utterance @ functional.normalize(centres).T
-
-
-def speaker_loss(cosines, targets: Targets, margin):
-    own = torch.zeros_like(cosines).scatter_(1, targets.voice[:, None], 1.0)
-    return functional.cross_entropy(30 * (cosines - margin * own), targets.voice)
+def speaker_loss(vectors, centres, classes, margin):
+    """Softmax over cosines, with an additive margin."""
+    cosines = functional.normalize(vectors) @ functional.normalize(centres).T
+    own = torch.zeros_like(cosines).scatter_(1, classes[:, None], 1.0)
+    return functional.cross_entropy(30 * (cosines - margin * own), classes)
 
 
 def gauge_loss(gauges, targets: Targets):

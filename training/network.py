@@ -1,4 +1,4 @@
-"""The encoder. Every layer is causal; output frame t describes input frame t - DELAY."""
+"""The encoder. Every layer is causal; output frame t describes input frame t - 3."""
 
 from dataclasses import dataclass
 
@@ -6,14 +6,12 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from training.features import EPOCH_VALUES
-
-DELAY = 3
+from edgevoice.dsp.frames import EPOCH_VALUES
+from training.features import BANDS
 
 
 @dataclass(frozen=True)
 class Shape:
-    bands: int = 80
     planes: tuple[tuple[int, int, int], ...] = ((16, 1, 3), (32, 2, 3), (32, 2, 3), (32, 1, 3))
     """Channels, stride across bands and frames seen, of each convolution over time and frequency."""
     width: int = 192
@@ -49,11 +47,11 @@ class Encoder(nn.Module):
     def __init__(self, shape: Shape):
         super().__init__()
         self.shape = shape
-        channels, bands, self.planes = 2, shape.bands, nn.Sequential()
+        channels, bands, self.planes = 2, BANDS, nn.Sequential()
         for outputs, stride, frames in shape.planes:
             self.planes.append(Layer(channels, outputs, frames, 3 if self.planes else 5, stride))
             channels, bands = outputs, -(-bands // stride)
-        self.merge = Layer(channels * bands + 2 * EPOCH_VALUES, shape.width, 1 if shape.planes else 3)
+        self.merge = Layer(channels * bands + 2 * EPOCH_VALUES, shape.width)
         self.blocks = nn.ModuleList(Layer(shape.width, shape.width, 3, dilation=d) for d in shape.dilations)
         self.wide = Layer(shape.width, shape.pooled)
         self.phrase = nn.Linear(shape.width, shape.phrase)
@@ -90,6 +88,5 @@ class Encoder(nn.Module):
         wide = wide.float()
         mean, square = (weight @ wide)[:, 0], (weight @ wide.square())[:, 0]
         spread = (square - mean.square()).clamp(min=1e-4).sqrt()
-        return self.utterance(torch.cat([mean, spread], 1)).split(
-            [self.shape.voiceprint, self.shape.timbre], 1
-        )
+        pooled = self.utterance(torch.cat([mean, spread], 1))
+        return pooled.split([self.shape.voiceprint, self.shape.timbre], 1)

@@ -33,6 +33,7 @@ class Recording:
 class Round:
     """Everyone of one language enrols one phrase. OWNER recordings are impostors to all the others."""
 
+    backwards: bool = False
     takes: dict[str, list[Utterance]] = field(default_factory=dict)
     recordings: list[Recording] = field(default_factory=list)
 
@@ -44,10 +45,13 @@ class Trial:
     kind: str
     door: bool
     endings: list[Evidence]
+    backwards: bool = False
 
 
-def heard(audio) -> list[Utterance]:
-    return utterances_in(Endpoints(), np.asarray(audio, np.float32)[:, None], RATE_HZ)
+def heard(audio, backwards=False) -> list[Utterance]:
+    return utterances_in(
+        Endpoints(), np.array(audio[:: -1 if backwards else 1], np.float32)[:, None], RATE_HZ
+    )
 
 
 def longest(utterances: list[Utterance]) -> Utterance:
@@ -61,7 +65,13 @@ def first_half(word):
     return word[: loud[len(loud) // 2]]
 
 
-def fresh_rounds(split: Path, maker: Path, lengths=(2, 3, 3, 4, 2, 3, 3, 4), seed=7) -> Iterator[Round]:
+def calibration_rounds(split: Path, maker: Path) -> Iterator[Round]:
+    """A third are played backwards, to stand in for a language that the encoder has never heard."""
+    yield from fresh_rounds(split, maker, (2, 3, 3, 4) * 2, seed=7, backwards=False)
+    yield from fresh_rounds(split, maker, (2, 3, 3, 4), seed=8, backwards=True)
+
+
+def fresh_rounds(split: Path, maker: Path, lengths, seed: int, backwards: bool) -> Iterator[Round]:
     """Random phrases, enrolled from any three successive takes and disturbed as `maker` does it."""
     make, rng = runpy.run_path(str(maker)), np.random.default_rng(seed)
     rooms, noises = (
@@ -72,14 +82,14 @@ def fresh_rounds(split: Path, maker: Path, lengths=(2, 3, 3, 4, 2, 3, 3, 4), see
         clips = [soundfile.read(folder / f"{word}-{take:02}.flac")[0] for word in words]
         audio = make["join"]([*clips[:-1], first_half(clips[-1])] if cut else clips, rng)
         audio = make["at_door"](audio, rooms, noises, rng) if door else audio
-        return heard(audio + rng.normal(0, 2.5e-4, len(audio)))
+        return heard(audio + rng.normal(0, 2.5e-4, len(audio)), backwards)
 
     for language in sorted({folder.name[:2] for folder in split.glob("words/*")}):
         folders = sorted(split.glob(f"words/{language}*"))
         vocabulary = sorted({path.stem[:-3] for path in folders[0].iterdir()})
         takes = sorted({int(path.stem[-2:]) for path in folders[0].iterdir()})
         for length in lengths:
-            words, round_ = list(rng.permutation(vocabulary)), Round()
+            words, round_ = list(rng.permutation(vocabulary)), Round(backwards)
             phrase, spare = words[:length], words[length:]
             for folder in folders:
                 first = rng.integers(len(takes) - 2)
@@ -116,20 +126,22 @@ def trials_of(engine: FusedEngine, round_: Round) -> Iterator[Trial]:
             )
             kind = recording.kind if recording.speaker == owner else IMPOSTOR
             endings = [finding.evidence for finding in findings if finding]
-            yield Trial(owner, recording.speaker, kind, recording.door, endings)
+            yield Trial(owner, recording.speaker, kind, recording.door, endings, round_.backwards)
 
 
-def benchmark_rounds(trials: Path) -> Iterator[Round]:
+def benchmark_rounds(trials: Path, backwards=False) -> Iterator[Round]:
     """The trials of make_trials.py, paired as score.py pairs them."""
     for language, phrase in sorted({(p.parent.name[:2], p.name) for p in trials.glob("enroll/*/*")}):
-        round_ = Round()
+        round_ = Round(backwards)
         for path in sorted(trials.glob(f"*/{language}*/*/*.wav")):
             condition, speaker, said, _ = path.parts[-4:]
             if condition == "enroll" and said == phrase:
-                round_.takes.setdefault(speaker, []).append(longest(heard(soundfile.read(path)[0])))
+                round_.takes.setdefault(speaker, []).append(
+                    longest(heard(soundfile.read(path)[0], backwards))
+                )
             elif said == phrase or path.stem in ("04", "05"):
                 kind = OWNER if said == phrase else OTHER_PHRASE
                 round_.recordings.append(
-                    Recording(speaker, kind, condition == "door", heard(soundfile.read(path)[0]))
+                    Recording(speaker, kind, condition == "door", heard(soundfile.read(path)[0], backwards))
                 )
         yield round_

@@ -171,7 +171,7 @@ def test_advice_on_short_monotonous_and_mixed_takes():
         return appraise([take_of(speak(text, take=take)) for take, text in enumerate(texts)])
 
     assert advice(*["yes"] * 3).too_short
-    assert advice(*["mm mm mm mm mm"] * 3).too_short
+    assert advice(*["la la la la la la"] * 3).too_short
     assert advice(*[PHRASE] * 3)[1:] == (False, "fair", (), ())
     assert advice(*[f"{PHRASE} and {OTHER_PHRASE}"] * 3).strength == "strong"
     assert advice(PHRASE, OTHER_PHRASE, PHRASE).hopeless_takes == (1,)

@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from edgevoice.engines.fused.calibration import Calibration, shipped_calibration
 from edgevoice.engines.fused.encoder import Encoder, shipped_encoder
 from edgevoice.engines.fused.judging import Panel
+from edgevoice.engines.fused.recording import Recording
 from edgevoice.engines.fused.roster import FusedRoster
-from edgevoice.engines.fused.template import Recording, as_model, average, from_model
+from edgevoice.engines.fused.template import as_model, average, from_model
 from edgevoice.engines.protocol import Model
 from edgevoice.settings import SecurityLevel, Settings
 from edgevoice.values import Utterance

@@ -12,11 +12,11 @@ from edgevoice.engines.fused.encoder import shipped_encoder
 from edgevoice.engines.fused.template import spoken
 from edgevoice.values import RATE_HZ, Floats, Utterance
 
-LEAST_SPEECH_S, LEAST_SOUNDS = 0.7, 5
-FAIR_S, STRONG_S = 1.1, 1.7
-FAIR_SOUNDS, STRONG_SOUNDS = 8, 12
+LEAST_SPEECH_S, LEAST_SOUNDS = 0.7, 8
+FAIR_S, STRONG_S = 1.1, 2.0
+FAIR_SOUNDS, STRONG_SOUNDS = 13, 20
 SAME_SOUND = 0.55
-ODD_DISTANCE, HOPELESS_DISTANCE = 0.8, 0.95
+ODD_DISTANCE, HOPELESS_DISTANCE = 0.8, 0.96
 
 
 class Appraisal(NamedTuple):
@@ -50,7 +50,8 @@ def nearest_distances(phrases: Sequence[Floats]) -> list[float]:
 
 def appraise(takes: Sequence[Utterance]) -> Appraisal:
     encoder = shipped_encoder()
-    phrases = [spoken(encoder.encode(take.samples))[:, encoder.phrase] for take in takes]
+    encoded = (encoder.encode(take.samples) for take in takes)
+    phrases = [rows[spoken(rows), encoder.phrase] for rows in encoded]
     speech_s = float(np.median([len(phrase) for phrase in phrases])) * FRAME / RATE_HZ
     sounds = float(np.median([distinct_sounds(phrase) for phrase in phrases]))
     strength: Literal["weak", "fair", "strong"] = "weak"

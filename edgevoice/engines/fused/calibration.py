@@ -28,9 +28,10 @@ class Calibration(msgspec.Struct, frozen=True):
 
     def voice_terms(self, evidence: Evidence) -> tuple[float, ...]:
         consistency = _within(evidence.consistency, self.consistency_range)
-        aligned = evidence.aligned_voice, evidence.detail, evidence.intonation
+        aligned = evidence.aligned_voice, evidence.intonation
+        detail = evidence.detail, evidence.low_detail, evidence.unevenness
         pooled = evidence.voiceprint, evidence.timbre, evidence.family
-        return *aligned, *pooled, consistency, *self._conditions(evidence)
+        return *aligned, *detail, *pooled, consistency, *self._conditions(evidence)
 
     def phrase_terms(self, evidence: Evidence) -> tuple[float, ...]:
         return evidence.worst_stretch, *self._conditions(evidence)
@@ -49,9 +50,9 @@ class Calibration(msgspec.Struct, frozen=True):
         return min(_dot(self.phrase_weights, self.phrase_terms(evidence)), overall, unbroken)
 
     def score(self, evidence: Evidence, threshold: float) -> float:
-        """The voice score. Any other check that fails holds it below the threshold, by as much."""
+        """The voice score. Any other check that fails holds it below the threshold, by how it failed."""
         audible = 20 * min(evidence.clarity - self.least_clarity, evidence.speech - LEAST_SPEECH)
-        failures = [threshold + margin for margin in (self.phrase_score(evidence), audible) if margin < 0]
+        failures = [threshold + margin / 4 for margin in (self.phrase_score(evidence), audible) if margin < 0]
         return min([self.voice_score(evidence), *failures])
 
     def threshold(self, security: SecurityLevel, users: int = 1) -> float:

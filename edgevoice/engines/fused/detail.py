@@ -28,8 +28,8 @@ def harmonics_of(spectrum: Floats) -> Floats:
     return unit(spectrum @ _less_its_neighbours(spectrum.shape[-1], HARMONIC_BANDS)[:, RESOLVED])
 
 
-def mean_correlation(first: Floats, second: Floats, weight: Floats) -> float:
+def correlations(first: Floats, second: Floats, weight: Floats) -> Floats:
     """Of each band over time, so that a microphone's or a room's fixed colour drops out. Weights sum to 1."""
     first, second = first - weight @ first, second - weight @ second
     spreads = (weight @ np.square(first) + 1e-4) * (weight @ np.square(second) + 1e-4)
-    return float((weight @ (first * second) / np.sqrt(spreads)).sum() / len(spreads))
+    return np.asarray(weight @ (first * second) / np.sqrt(spreads), np.float32)

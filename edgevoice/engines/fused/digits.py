@@ -8,10 +8,11 @@ from edgevoice.engines.fused import MODEL_FORMAT
 from edgevoice.engines.fused.calibration import shipped_calibration
 from edgevoice.engines.fused.encoder import SPEECH, shipped_encoder
 from edgevoice.engines.fused.judging import Finding, Panel
+from edgevoice.engines.fused.recording import Recording
 from edgevoice.engines.fused.rows import Frames
 from edgevoice.engines.fused.search import Search, worth_judging
 from edgevoice.engines.fused.spotter import Templates
-from edgevoice.engines.fused.template import Recording, as_model, average, from_model, joined
+from edgevoice.engines.fused.template import as_model, average, from_model, joined
 from edgevoice.engines.protocol import Model
 from edgevoice.settings import SecurityLevel
 from edgevoice.values import Floats, Samples, Utterance

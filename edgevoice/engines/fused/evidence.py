@@ -5,13 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from edgevoice.engines.fused.detail import harmonics_of, mean_correlation, peaks_of
+from edgevoice.engines.fused.detail import correlations, harmonics_of, peaks_of
 from edgevoice.engines.fused.encoder import FRAME_WEIGHT, SNR, SPEECH, Encoder, unit
 from edgevoice.engines.fused.template import Template
 from edgevoice.values import Floats
 
 STRETCH, LAST_STRETCH = 16, 9
 """Frames in each part of a phrase that must match by itself: about a syllable, and less at the end."""
+LOW_BANDS = 20
 HURRIED = 0.15
 UNLIKE = 0.45
 SURE_SPEECH, SILENT_ENDING = 0.75, 0.5
@@ -29,6 +30,9 @@ class Evidence(NamedTuple):
     timbre: float
     family: float
     detail: float
+    low_detail: float
+    unevenness: float
+    """Of the detail across bands: a similar voice matches in some of them only."""
     intonation: float
     clarity: float
     """The encoder's estimate of the signal-to-noise ratio, squashed between 0 and 1: 0 dB is 0.5."""
@@ -55,6 +59,8 @@ def compare(
     weight /= weight.sum() + 1e-6
     heard, spectrum = encoder.voiceprint(rows), aligned[:, encoder.spectrum]
     voiceprint, timbre = np.vecdot(template.voiceprint, heard).tolist()
+    by_band = correlations(template.peaks, peaks_of(spectrum), weight)
+    detail = float(by_band.sum()) / len(by_band)
     return Evidence(
         phrase=1 - float(cost),
         worst_stretch=_worst_stretch(phrase - template.usual_fit, path, aligned[:, SPEECH]),
@@ -63,7 +69,9 @@ def compare(
         voiceprint=voiceprint,
         timbre=timbre,
         family=float(template.family @ heard[0]),
-        detail=mean_correlation(template.peaks, peaks_of(spectrum), weight),
+        detail=detail,
+        low_detail=float(by_band[:LOW_BANDS].sum()) / LOW_BANDS,
+        unevenness=float(np.linalg.norm(by_band - detail)) / len(by_band) ** 0.5,
         intonation=float(weight @ np.vecdot(template.harmonics, harmonics_of(spectrum))),
         clarity=float(aligned[:, SNR].sum()) / len(path),
         speech=float(aligned[:, SPEECH].sum()) / len(path),

@@ -1,38 +1,19 @@
 """A phrase as one person says it, averaged over their takes."""
 
-from collections.abc import Callable, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import soxr
 from numpy.typing import NDArray
 
 from edgevoice.dsp import dtw
 from edgevoice.engines.fused.detail import harmonics_of, peaks_of
 from edgevoice.engines.fused.encoder import FRAME_WEIGHT, SPEECH, Encoder, unit
-from edgevoice.engines.fused.rows import Frames
+from edgevoice.engines.fused.recording import Recording
 from edgevoice.engines.protocol import Model
-from edgevoice.values import RATE_HZ, Floats, Utterance
+from edgevoice.values import Floats
 
 LEAST_AGREEMENT = 0.4
-FAMILY_SPEEDS = (0.72, 0.8, 0.87, 0.93, 1.07, 1.15, 1.25, 1.38)
-
-
-class Recording(Frames):
-    """A whole utterance, encoded."""
-
-    def __init__(self, encoder: Encoder, utterance: Utterance) -> None:
-        super().__init__(utterance.offset, encoder.encode(utterance.samples))
-        self._encoder = encoder
-        self._samples = utterance.samples[: utterance.end - utterance.offset]
-
-    @cached_property
-    def family(self) -> Floats:
-        """The mean voiceprint at other speeds: what remains of this voice once its pitch and size vary."""
-        shifted = (soxr.resample(self._samples, RATE_HZ * speed, RATE_HZ) for speed in FAMILY_SPEEDS)
-        voiceprints = [self._encoder.voiceprint(self._encoder.encode(samples))[0] for samples in shifted]
-        return np.asarray(np.mean(voiceprints, axis=0), np.float32)
 
 
 class Template(NamedTuple):
@@ -66,36 +47,36 @@ def joined(parts: Sequence[Template]) -> Template:
     return Template._make((*map(np.concatenate, by_frame), *whole))
 
 
-def spoken(rows: Floats) -> Floats:
-    """The rows of speech; failing that, the one most like it."""
-    speech: Floats = rows[rows[:, SPEECH] >= min(0.5, rows[:, SPEECH].max())]
-    return speech
+def spoken(rows: Floats) -> NDArray[np.intp]:
+    """Which rows are speech; failing any, the one most like it."""
+    return np.flatnonzero(rows[:, SPEECH] >= min(0.5, rows[:, SPEECH].max()))
 
 
 def average(encoder: Encoder, recordings: Sequence[Recording]) -> Template:
     """Align every take with the one of median length, and again with the result."""
-    takes = [spoken(recording.rows) for recording in recordings]
+    takes = [recording.rows for recording in recordings]
+    kept = [spoken(rows) for rows in takes]
 
-    def warped(values_of: Callable[[Floats], Floats]) -> Floats:
-        return np.array([_warp(values_of(rows), pairs) for rows, pairs in zip(takes, paths, strict=True)])
+    def warped(values: Iterable[Floats]) -> Floats:
+        return np.array([_warp(each[at], pairs) for each, at, pairs in zip(values, kept, paths, strict=True)])
 
-    phrase = sorted(takes, key=len)[(len(takes) - 1) // 2][:, encoder.phrase]
+    said = [rows[at, encoder.phrase] for rows, at in zip(takes, kept, strict=True)]
+    phrase = sorted(said, key=len)[(len(takes) - 1) // 2]
     for _ in range(2):
-        paths = [dtw.path(phrase, rows[:, encoder.phrase]).pairs for rows in takes]
-        phrases = unit(warped(lambda rows: rows[:, encoder.phrase]))
+        paths = [dtw.path(phrase, frames).pairs for frames in said]
+        phrases = unit(warped(rows[:, encoder.phrase] for rows in takes))
         phrase = unit(phrases.sum(axis=0))
-    weights = warped(lambda rows: rows[:, FRAME_WEIGHT, None])
-    weight = weights.mean(axis=0)[:, 0]
-    voices = unit(warped(lambda rows: unit(rows[:, encoder.voice])))
-    voiceprints = np.array([encoder.voiceprint(recording.rows) for recording in recordings])
+    weight = warped(rows[:, FRAME_WEIGHT, None] for rows in takes).mean(axis=0)[:, 0]
+    voices = unit(warped(unit(rows[:, encoder.voice]) for rows in takes))
+    voiceprints = np.array([encoder.voiceprint(rows) for rows in takes])
     consistency = np.average(_mean_cosine(voices), weights=weight**2) + _mean_cosine(voiceprints[:, :1])
     return Template(
         phrase=phrase,
         usual_fit=np.sqrt(np.maximum(_mean_cosine(phrases), LEAST_AGREEMENT)),
-        voice=unit((voices * weights).sum(axis=0)),
+        voice=unit(warped(recording.voice_at_a_door for recording in recordings).sum(axis=0)),
         weight=weight,
-        peaks=warped(lambda rows: peaks_of(rows[:, encoder.spectrum])).mean(axis=0),
-        harmonics=warped(lambda rows: harmonics_of(rows[:, encoder.spectrum])).mean(axis=0),
+        peaks=warped(peaks_of(rows[:, encoder.spectrum]) for rows in takes).mean(axis=0),
+        harmonics=warped(harmonics_of(rows[:, encoder.spectrum]) for rows in takes).mean(axis=0),
         voiceprint=unit(voiceprints.sum(axis=0)),
         family=np.mean([recording.family for recording in recordings], axis=0),
         consistency=consistency / 2,
