@@ -48,6 +48,8 @@ def decision_ms(trials: Path) -> dict[str, float]:
             }
             stopwatch = Stopwatch(SETTINGS, engine, users, heard)
             times_s[f"{count} users"] += [stopwatch.decide(audio)[0] for audio in recordings]
+        new_lock = Stopwatch(SETTINGS, engine, {"owner": models[folder]}, [])
+        times_s["1 user, replay memory empty at first"] += [new_lock.decide(audio)[0] for audio in recordings]
         for audio in recordings:
             began_s = time.process_time()
             peers.resemblyzer_embedding(audio[:, 0])

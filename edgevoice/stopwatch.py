@@ -1,4 +1,4 @@
-"""Times the path from audio to decision, with the replay memory full."""
+"""Times the path from audio to decision, replay check included."""
 
 import time
 from collections.abc import Mapping, Sequence
@@ -22,7 +22,7 @@ HOUR_S = 3600
 
 
 class Stopwatch:
-    """A lock with no microphone, broker or disk. `heard` are recordings to fill its memory with."""
+    """A lock with no microphone, broker or disk. `heard` are repeated to fill its replay memory."""
 
     def __init__(
         self, settings: Settings, engine: Engine[Any], models: Mapping[str, Model], heard: Sequence[Utterance]

@@ -52,7 +52,7 @@ def test_a_user_is_replaced_only_when_asked(cli, enroll, owner_store, tmp_path):
 HOPELESS = {
     "no speech": lambda: noise(3, 1e-3),
     "same recording": lambda: np.pad(speak(take=0), 123) / 2,
-    "too short": lambda: np.pad(speak(take=2)[12_000:14_400], 16_000),
+    "too short": lambda: np.pad(speak(take=2)[12_000:16_800], 16_000),
     "too long": lambda: speak(", ".join([OTHER_PHRASE] * 8)),
     "clipped": lambda: np.clip(speak(take=2) * 100, -1, 1),
     "another phrase": lambda: speak(OTHER_PHRASE, take=2),

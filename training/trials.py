@@ -119,13 +119,13 @@ def trials_of(engine: FusedEngine, round_: Round) -> Iterator[Trial]:
         for recording, utterances in zip(round_.recordings, encoded, strict=True):
             if recording.speaker != owner and recording.kind != OWNER:
                 continue
-            findings = (
-                panel.examine(0, frames, ending)
+            sayings = (
+                panel.saying(0, frames, ending)
                 for frames in utterances
                 for ending in worth_judging(Search(panel.phrases).push(frames.rows), 0)
             )
             kind = recording.kind if recording.speaker == owner else IMPOSTOR
-            endings = [finding.evidence for finding in findings if finding]
+            endings = [saying.finding.evidence for saying in sayings if saying]
             yield Trial(owner, recording.speaker, kind, recording.door, endings, round_.backwards)
 
 

@@ -10,7 +10,7 @@ from edgevoice.engines.fused.encoder import SPEECH, shipped_encoder
 from edgevoice.engines.fused.judging import Finding, Panel
 from edgevoice.engines.fused.recording import Recording
 from edgevoice.engines.fused.rows import Frames
-from edgevoice.engines.fused.search import Search, worth_judging
+from edgevoice.engines.fused.search import Search
 from edgevoice.engines.fused.spotter import Templates
 from edgevoice.engines.fused.template import as_model, average, from_model, joined
 from edgevoice.engines.protocol import Model
@@ -45,7 +45,7 @@ def check_answer(model: Model, digits: Sequence[int], audio: Samples, security: 
     asked = [every[digit] for digit in digits]
     panel = Panel(encoder, calibration, {"": joined(asked)}, calibration.threshold(security) - ALLOWANCE)
     frames = Frames(0, encoder.encode(audio))
-    finding = panel.best(0, frames, worth_judging(Search(panel.phrases).push(frames.rows), 0))
+    finding = panel.best(0, frames, Search(panel.phrases).push(frames.rows))
     if not finding or not finding.match.passed or _stray_rows(frames.rows, finding) > STRAY_ROWS:
         return False
     return _transcribed(Templates([t.phrase for t in every], encoder.phrase), frames.rows) == list(digits)

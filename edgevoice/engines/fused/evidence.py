@@ -1,4 +1,4 @@
-"""How a stretch of speech compares with a template."""
+"""How a stretch of speech compares with a template. `rows` span the match; `path` gives each frame's row."""
 
 from typing import NamedTuple
 
@@ -12,71 +12,76 @@ from edgevoice.values import Floats
 
 STRETCH, LAST_STRETCH = 16, 9
 """Frames in each part of a phrase that must match by itself: about a syllable, and less at the end."""
-LOW_BANDS = 20
 HURRIED = 0.15
 UNLIKE = 0.45
 SURE_SPEECH, SILENT_ENDING = 0.75, 0.5
+LOW_BANDS = 20
 
 
 class Evidence(NamedTuple):
-    """Measures of likeness, then what is needed to read them."""
+    """Of the phrase and its conditions; then of the voice, which costs more and is added when needed."""
 
     phrase: float
     worst_stretch: float
     interruption: float
     """The most speech, in rows, that comes between two frames of the phrase and is like neither."""
-    aligned_voice: float
-    voiceprint: float
-    timbre: float
-    family: float
-    detail: float
-    low_detail: float
-    unevenness: float
-    """Of the detail across bands: a similar voice matches in some of them only."""
-    intonation: float
     clarity: float
     """The encoder's estimate of the signal-to-noise ratio, squashed between 0 and 1: 0 dB is 0.5."""
     speech: float
     consistency: float
     frames: int
+    aligned_voice: float = 0
+    intonation: float = 0
+    detail: float = 0
+    low_detail: float = 0
+    unevenness: float = 0
+    """Of the detail across bands: a similar voice matches in some of them only."""
+    voiceprint: float = 0
+    timbre: float = 0
+    family: float = 0
 
 
-def similarities(encoder: Encoder, template: Template, aligned: Floats) -> tuple[Floats, Floats]:
-    """Of the phrase and of the voice, for each template frame and the row aligned with it."""
-    return (
-        np.vecdot(template.phrase, aligned[:, encoder.phrase]),
-        np.vecdot(template.voice, unit(aligned[:, encoder.voice])),
+def phrase_likeness(encoder: Encoder, template: Template, rows: Floats, path: NDArray[np.int32]) -> Floats:
+    return np.asarray(np.vecdot(template.phrase, rows[path, encoder.phrase]))
+
+
+def voice_likeness(encoder: Encoder, template: Template, rows: Floats, path: NDArray[np.int32]) -> Floats:
+    return np.asarray(np.vecdot(template.voice, unit(rows[path, encoder.voice])))
+
+
+def of_phrase(
+    encoder: Encoder, template: Template, rows: Floats, path: NDArray[np.int32], cost: float
+) -> Evidence:
+    fit, speech = phrase_likeness(encoder, template, rows, path) - template.usual_fit, rows[path, SPEECH]
+    return Evidence(
+        phrase=1 - float(cost),
+        worst_stretch=_worst_stretch(fit, path, speech),
+        interruption=_interruption(encoder, template, rows, path),
+        clarity=float(rows[path, SNR].sum()) / len(path),
+        speech=float(speech.sum()) / len(path),
+        consistency=template.consistency.item(),
+        frames=len(path),
     )
 
 
-def compare(
-    encoder: Encoder, template: Template, rows: Floats, path: NDArray[np.int32], cost: float
+def with_voice(
+    encoder: Encoder, template: Template, rows: Floats, path: NDArray[np.int32], evidence: Evidence
 ) -> Evidence:
-    """`rows` span the match, and `path` gives each template frame's row."""
-    aligned = rows[path]
-    phrase, voice = similarities(encoder, template, aligned)
-    weight = template.weight * aligned[:, FRAME_WEIGHT]
+    weight = template.weight * rows[path, FRAME_WEIGHT]
     weight /= weight.sum() + 1e-6
-    heard, spectrum = encoder.voiceprint(rows), aligned[:, encoder.spectrum]
+    heard, spectrum = encoder.voiceprint(rows), rows[path, encoder.spectrum]
     voiceprint, timbre = np.vecdot(template.voiceprint, heard).tolist()
     by_band = correlations(template.peaks, peaks_of(spectrum), weight)
     detail = float(by_band.sum()) / len(by_band)
-    return Evidence(
-        phrase=1 - float(cost),
-        worst_stretch=_worst_stretch(phrase - template.usual_fit, path, aligned[:, SPEECH]),
-        interruption=_interruption(encoder, template, rows, path),
-        aligned_voice=float(weight @ voice),
-        voiceprint=voiceprint,
-        timbre=timbre,
-        family=float(template.family @ heard[0]),
+    return evidence._replace(
+        aligned_voice=float(weight @ voice_likeness(encoder, template, rows, path)),
+        intonation=float(weight @ np.vecdot(template.harmonics, harmonics_of(spectrum))),
         detail=detail,
         low_detail=float(by_band[:LOW_BANDS].sum()) / LOW_BANDS,
         unevenness=float(np.linalg.norm(by_band - detail)) / len(by_band) ** 0.5,
-        intonation=float(weight @ np.vecdot(template.harmonics, harmonics_of(spectrum))),
-        clarity=float(aligned[:, SNR].sum()) / len(path),
-        speech=float(aligned[:, SPEECH].sum()) / len(path),
-        consistency=template.consistency.item(),
-        frames=len(path),
+        voiceprint=voiceprint,
+        timbre=timbre,
+        family=float(template.family @ heard[0]),
     )
 
 

@@ -1,6 +1,8 @@
 """Judges one ending against one user: the phrase and the voice must each pass."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from functools import cached_property
+from math import isfinite
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -8,14 +10,14 @@ from numpy.typing import NDArray
 
 from edgevoice.engines.fused.calibration import LEAST_SPEECH, Calibration
 from edgevoice.engines.fused.encoder import Encoder
-from edgevoice.engines.fused.evidence import Evidence, compare
+from edgevoice.engines.fused.evidence import Evidence, of_phrase, with_voice
 from edgevoice.engines.fused.rows import Frames
-from edgevoice.engines.fused.search import Ending
+from edgevoice.engines.fused.search import Ending, worth_judging
 from edgevoice.engines.fused.spotter import Templates
 from edgevoice.engines.fused.template import Template
-from edgevoice.values import Match
+from edgevoice.values import Floats, Match
 
-TRY_MARGIN = 3.0
+TRY_SCORE = -3.0
 """A phrase score this far short of passing is still a try: a stranger's accent lowers it."""
 NEAR_SCORE = 0.0
 """Above this, a voice is more likely the owner's than not."""
@@ -41,27 +43,45 @@ class Panel:
         self.phrases = Templates([template.phrase for template in self.templates], encoder.phrase)
         self.voiceprints = np.array([template.voiceprint.ravel() for template in self.templates])
 
-    def examine(self, which: int, frames: Frames, ending: Ending) -> Finding | None:
-        first = int(ending.starts[which])
-        rows = frames.between(first, ending.row)
+    def saying(self, which: int, frames: Frames, ending: Ending) -> "Saying | None":
+        rows = frames.between(int(ending.starts[which]), ending.row)
         path = self.phrases.path(which, rows)
-        if path is None:
-            return None
-        evidence = compare(self.encoder, self.templates[which], rows, path, ending.costs[which])
-        phrase, voice = self.calibration.phrase_score(evidence), self.calibration.voice_score(evidence)
-        if not np.isfinite(phrase + voice):
-            return None
-        score = self.calibration.score(evidence, self.threshold)
-        reason: Literal["match", "no_match", "poor_audio"] = "match"
-        if score < self.threshold:
-            reason = "poor_audio" if evidence.clarity < self.calibration.least_clarity else "no_match"
-        tried = phrase >= -TRY_MARGIN and evidence.speech >= LEAST_SPEECH
-        span = frames.position(first), frames.position(ending.row + 1)
-        match = Match(
-            self.names[which], score, self.threshold, reason, *span, tried, tried and voice >= NEAR_SCORE
-        )
-        return Finding(match, evidence, phrase, voice, first + path)
+        return None if path is None else Saying(self, which, frames, ending, rows, path)
 
-    def best(self, which: int, frames: Frames, endings: Iterable[Ending]) -> Finding | None:
-        findings = (self.examine(which, frames, ending) for ending in endings)
-        return max(filter(None, findings), key=lambda finding: finding.match.score, default=None)
+    def best(self, which: int, frames: Frames, endings: list[Ending]) -> Finding | None:
+        """One user's best try, or else their closest ending, as a listener would choose."""
+        by_cost = sorted(worth_judging(endings, which), key=lambda ending: ending.peaks[which])
+        sayings = list(filter(None, (self.saying(which, frames, ending) for ending in by_cost)))
+        findings = (saying.finding for saying in [each for each in sayings if each.tried] or sayings[:1])
+        return max(findings, key=lambda finding: finding.match.score, default=None)
+
+
+class Saying:
+    """Speech aligned with a user's phrase. The phrase is judged at once, and the voice when asked for."""
+
+    def __init__(
+        self, panel: Panel, which: int, frames: Frames, ending: Ending, rows: Floats, path: NDArray[np.int32]
+    ) -> None:
+        self._panel, self._which, self._frames, self._path = panel, which, frames, path
+        self._span = int(ending.starts[which]), ending.row
+        self.start, self.end = frames.position(self._span[0]), frames.position(ending.row + 1)
+        self._evidence = of_phrase(panel.encoder, panel.templates[which], rows, path, ending.costs[which])
+        self.phrase_score = panel.calibration.phrase_score(self._evidence)
+        self.tried = self.phrase_score >= TRY_SCORE and self._evidence.speech >= LEAST_SPEECH
+
+    @cached_property
+    def finding(self) -> Finding:
+        panel, calibration, rows = self._panel, self._panel.calibration, self._frames.between(*self._span)
+        evidence = with_voice(panel.encoder, panel.templates[self._which], rows, self._path, self._evidence)
+        voice = calibration.voice_score(evidence)
+        score = (
+            calibration.score(evidence, panel.threshold) if isfinite(voice + self.phrase_score) else -np.inf
+        )
+        reason: Literal["match", "no_match", "poor_audio"] = "match"
+        if score < panel.threshold:
+            reason = "poor_audio" if evidence.clarity < calibration.least_clarity else "no_match"
+        near = self.tried and voice >= NEAR_SCORE
+        match = Match(
+            panel.names[self._which], score, panel.threshold, reason, self.start, self.end, self.tried, near
+        )
+        return Finding(match, evidence, self.phrase_score, voice, self._span[0] + self._path)

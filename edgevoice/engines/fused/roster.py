@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from edgevoice.engines.fused.evidence import similarities
+from edgevoice.engines.fused.evidence import phrase_likeness, voice_likeness
 from edgevoice.engines.fused.judging import Finding, Panel
 from edgevoice.engines.fused.listener import FusedListener
 from edgevoice.engines.fused.rows import Frames
-from edgevoice.engines.fused.search import Search, worth_judging
+from edgevoice.engines.fused.search import Search
 from edgevoice.values import Floats, Match
 
 
@@ -33,7 +33,7 @@ class FusedRoster:
         """Each user's best ending. A listener stops at the first that passes, so it decides alike."""
         endings = Search(self._panel.phrases).push(features.rows)
         users = range(len(self._panel.names))
-        findings = (self._panel.best(which, features, worth_judging(endings, which)) for which in users)
+        findings = (self._panel.best(which, features, endings) for which in users)
         return sorted(filter(None, findings), key=lambda finding: -finding.match.score)
 
     def rank(self, features: Frames) -> list[Match]:
@@ -49,5 +49,6 @@ class FusedRoster:
             finding,
             [features.position(row) for row in range(len(features.rows))],
             1 - template.phrase @ features.rows[:, encoder.phrase].T,
-            *similarities(encoder, template, features.rows[finding.path]),
+            phrase_likeness(encoder, template, features.rows, finding.path),
+            voice_likeness(encoder, template, features.rows, finding.path),
         )
