@@ -8,7 +8,7 @@ from edgevoice.engines.fused.rows import Frames
 from edgevoice.engines.fused.search import LONGEST_ROWS, WORTH_JUDGING, Ending, Search
 from edgevoice.values import Chunk, Match, Samples, Utterance
 
-SETTLE_ROWS = 25
+SETTLE_ROWS = 75
 """A failed try is reported once this many rows have brought no further ending for it."""
 LIKELIEST_VOICES = 2
 
@@ -40,8 +40,7 @@ class FusedListener:
         closest, self._closest = self._closest[1], (np.inf, None)
         if closest and self._reported_to <= utterance.offset:
             miss = self._panel.saying(int(closest.peaks.argmin()), self._frames, closest)
-            # Every try has been reported, so this one is scored and no more.
-            matches += [miss.finding.match] if miss and not miss.tried else []
+            matches += [miss.finding.match] if miss and not miss.finding.match.passed else []
         self._frames.forget_before(self._search.rows - LONGEST_ROWS - 1)
         return matches
 
@@ -67,17 +66,23 @@ class FusedListener:
         tries = [saying for saying in self._sayings(peaked, ending) if saying.tried]
         best = _best([saying for saying in tries if saying.phrase_score >= 0])
         if not best or not best.passed:
-            if fresh := [saying for saying in tries if saying.start >= self._reported_to]:
-                self._failed, self._failed_row = self._failed + fresh, ending.row
-            return []
+            return self._hold([saying for saying in tries if saying.start >= self._reported_to], ending.row)
         # Users who share a phrase peak a row or two apart: wait for the one whose voice it is.
         rival = _best(self._sayings([which for which in shortlist if which not in peaked], ending))
         if rival and rival.score > best.score:
             return []
-        self._failed = [saying for saying in self._failed if saying.end <= best.start]
+        self._failed = [saying for saying in self._failed if _middle(saying) <= best.start]
         earlier = self._settle()
         self._opened_to = self._reported_to = best.end
         return [*earlier, best]
+
+    def _hold(self, tries: list[Saying], row: int) -> list[Match]:
+        """Keep failed tries until their last ending is known, or until the phrase is begun again."""
+        if not tries:
+            return []
+        earlier = self._settle() if self._failed and _middle(self._failed[-1]) <= tries[0].start else []
+        self._failed, self._failed_row = self._failed + tries, row
+        return earlier
 
     def _sayings(self, users: list[int], ending: Ending) -> list[Saying]:
         return list(filter(None, (self._panel.saying(which, self._frames, ending) for which in users)))
@@ -100,8 +105,12 @@ class FusedListener:
         failed, self._failed = _best(self._failed), []
         if not failed:
             return []
-        self._reported_to = failed.end
+        self._reported_to = _middle(failed)
         return [failed]
+
+
+def _middle(span: Saying | Match) -> int:
+    return (span.start + span.end) // 2
 
 
 def _best(sayings: list[Saying]) -> Match | None:
