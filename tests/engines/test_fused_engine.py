@@ -134,10 +134,10 @@ def test_each_saying_in_one_breath_is_one_attempt():
 
 
 def test_a_pause_before_the_last_word_does_not_split_a_failed_try():
-    parts = [speak(words, STRANGER, 4) for words in ("open the garden gate", "tonight")]
+    parts = [speak(words, GUEST, 4) for words in ("open the garden gate", "tonight")]
     audio = one_after_another(*parts, pause_s=0.5)
     ((match, _),) = attempts(audio, 4000)
-    assert match.end > len(audio) - TAIL - RATE_HZ
+    assert match.end > len(audio) - TAIL - 0.7 * RATE_HZ
 
 
 @settings(max_examples=12)
