@@ -49,10 +49,8 @@ class Panel:
         return None if path is None else Saying(self, which, frames, ending, rows, path)
 
     def best(self, which: int, frames: Frames, endings: list[Ending]) -> Finding | None:
-        """One user's best try, or else their closest ending, as a listener would choose."""
-        by_cost = sorted(worth_judging(endings, which), key=lambda ending: ending.peaks[which])
-        sayings = list(filter(None, (self.saying(which, frames, ending) for ending in by_cost)))
-        findings = (saying.finding for saying in [each for each in sayings if each.tried] or sayings[:1])
+        sayings = (self.saying(which, frames, ending) for ending in worth_judging(endings, which))
+        findings = (saying.finding for saying in sayings if saying)
         return max(findings, key=lambda finding: finding.match.score, default=None)
 
 

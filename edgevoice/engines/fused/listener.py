@@ -24,6 +24,7 @@ class FusedListener:
         self._opened_to = self._reported_to = 0
         self._failed: list[Saying] = []
         self._failed_row = 0
+        self._misses: list[Saying] = []
         self._closest: tuple[float, Ending | None] = (np.inf, None)
 
     @property
@@ -38,9 +39,12 @@ class FusedListener:
     def finish(self, utterance: Utterance) -> list[Match]:
         matches = ([] if utterance.capped else self._hear(FLUSH)) + self._settle()
         closest, self._closest = self._closest[1], (np.inf, None)
-        if closest and self._reported_to <= utterance.offset:
-            miss = self._panel.saying(int(closest.peaks.argmin()), self._frames, closest)
-            matches += [miss.finding.match] if miss and not miss.finding.match.passed else []
+        misses, self._misses = self._misses, []
+        if closest and not misses and self._reported_to <= utterance.offset:
+            misses = self._sayings([int(closest.peaks.argmin())], closest)
+        # These only give a reject its score, so they are never worked out for an utterance that opened.
+        if self._opened_to <= utterance.offset and (miss := _best(misses)) and not miss.passed:
+            matches.append(miss)
         self._frames.forget_before(self._search.rows - LONGEST_ROWS - 1)
         return matches
 
@@ -63,7 +67,9 @@ class FusedListener:
         """Judge the users whose phrase peaks here, of the few who could be speaking."""
         shortlist = self._shortlist(ending)
         peaked = [which for which in shortlist if ending.peaks[which] < np.inf]
-        tries = [saying for saying in self._sayings(peaked, ending) if saying.tried]
+        sayings = self._sayings(peaked, ending)
+        tries = [saying for saying in sayings if saying.tried]
+        self._misses += [saying for saying in sayings if not saying.tried]
         best = _best([saying for saying in tries if saying.phrase_score >= 0])
         if not best or not best.passed:
             return self._hold([saying for saying in tries if saying.start >= self._reported_to], ending.row)
