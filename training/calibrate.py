@@ -12,7 +12,7 @@ from edgevoice.engines.fused.calibration import CALIBRATION, Calibration
 from edgevoice.engines.fused.encoder import shipped_encoder
 from training.trials import IMPOSTOR, OWNER, Trial, calibration_rounds, trials_of
 
-FALSE_ACCEPTS = {"relaxed": 5e-3, "standard": 7e-4, "strict": 1e-4}
+FALSE_ACCEPTS = {"relaxed": 5e-3, "standard": 5e-4, "strict": 1e-4}
 """In the worst of four conditions: quiet or door, forwards or backwards. The limit for standard is 1e-3."""
 OWNER_PRIOR = 0.05
 """Low, so that the fit attends to the closest impostors."""
