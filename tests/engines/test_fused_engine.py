@@ -26,6 +26,10 @@ LEAD, TAIL = 11_200, 19_200
 DIGITS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
 
 
+def read(path):
+    return soundfile.read(path, dtype="float32")[0]
+
+
 def take_of(audio):
     (utterance,) = utterances_in(SETTINGS.endpoints, audio[:, None], RATE_HZ)
     return utterance
@@ -214,9 +218,6 @@ def test_bench_times_an_enrolled_user(tmp_path):
 
 
 def test_real_owners_enter_and_nobody_else(trials):
-    def read(path):
-        return soundfile.read(path, dtype="float32")[0]
-
     owners, others = [], []
     for speaker in ("ar01", "ar03", "zh02"):
         folder = min((trials / "enroll" / speaker).iterdir())
@@ -234,3 +235,13 @@ def test_real_owners_enter_and_nobody_else(trials):
     assert np.mean(owners) >= 0.75
     assert len(others) > 200
     assert not any(others)
+
+
+def test_an_hour_of_talk_neither_opens_nor_locks_out(trials, corpus):
+    folders = sorted(trials.glob("enroll/*/*"))
+    models = {f"{n}": model_of(read(path) for path in sorted(f.iterdir())) for n, f in enumerate(folders)}
+    talk = np.concatenate([read(path) for path in sorted(corpus.parent.glob("train/voices/ls-*"))])
+    tries = [match for match, _ in attempts(talk, RATE_HZ, models)]
+    assert len(talk) > 3600 * RATE_HZ
+    assert len(tries) <= 1
+    assert not any(match.passed for match in tries)

@@ -12,7 +12,7 @@ from edgevoice.engines.fused.calibration import LEAST_SPEECH, Calibration
 from edgevoice.engines.fused.encoder import Encoder
 from edgevoice.engines.fused.evidence import Evidence, of_phrase, with_voice
 from edgevoice.engines.fused.rows import Frames
-from edgevoice.engines.fused.search import Ending, worth_judging
+from edgevoice.engines.fused.search import WORTH_JUDGING, Ending, worth_judging
 from edgevoice.engines.fused.spotter import Templates
 from edgevoice.engines.fused.template import Template
 from edgevoice.values import Floats, Match
@@ -65,7 +65,8 @@ class Saying:
         self.start, self.end = frames.position(self._span[0]), frames.position(ending.row + 1)
         self._evidence = of_phrase(panel.encoder, panel.templates[which], rows, path, ending.costs[which])
         self.phrase_score = panel.calibration.phrase_score(self._evidence)
-        self.tried = self.phrase_score >= TRY_SCORE and self._evidence.speech >= LEAST_SPEECH
+        resembles = bool(ending.costs[which] < WORTH_JUDGING) and self._evidence.speech >= LEAST_SPEECH
+        self.tried = resembles and self.phrase_score >= TRY_SCORE
 
     @cached_property
     def finding(self) -> Finding:
