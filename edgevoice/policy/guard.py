@@ -164,6 +164,8 @@ class Guard:
         events: list[Event] = []
         if refused:
             match, reason = refused
+            if best and not best.passed and best.score > match.score:
+                match = best  # The score that `verify` gives.
             events.append(_decision(now, reason, match, utterance.start, utterance.end))
         elif not own_sound and self._talk.allows(now.seconds):
             reason = "no_speech" if best is None else "no_match" if best.passed else best.reason
