@@ -1,5 +1,6 @@
 """Fixtures that any test may ask for. Those in tests/fixtures/ are loaded by name."""
 
+import logging
 import os
 from pathlib import Path
 
@@ -18,3 +19,9 @@ def _away_from_real_stores(tmp_path_factory):
     os.environ["EDGEVOICE_CONFIG"] = os.devnull
     for name in ("XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"):
         os.environ[name] = str(tmp_path_factory.mktemp("xdg"))
+
+
+@pytest.fixture(autouse=True)
+def _default_log_level():
+    """A command that an earlier test ran in this process may have lowered it."""
+    logging.getLogger().setLevel(logging.WARNING)
