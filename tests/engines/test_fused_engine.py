@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 import pytest
 import soundfile
+import soxr
 from fixtures.daemon import EDGEVOICE
 from fixtures.voices import GUEST, OTHER_PHRASE, OWNER, PHRASE, STRANGER, save, speak
 from hypothesis import given, settings
@@ -151,6 +152,19 @@ def test_block_size_changes_no_match(block):
     assert [match for match, _ in attempts(audio, block)] == [
         match for match, _ in attempts(audio, len(audio))
     ]
+
+
+def test_a_telephone_band_take_is_judged_on_the_bands_that_it_has():
+    roster = ENGINE.roster({"owner": model()})
+
+    def evidence(audio, rate_hz):
+        (utterance,) = utterances_in(SETTINGS.endpoints, audio[:, None], rate_hz)
+        return roster.findings(ENGINE.features(utterance))[0].evidence
+
+    wide = evidence(speak(take=4), RATE_HZ)
+    narrow = evidence(soxr.resample(speak(take=4), RATE_HZ, 8000), 8000)
+    assert narrow.unevenness < wide.unevenness + 0.05
+    assert wide.detail - 0.25 < narrow.detail < wide.detail
 
 
 def test_speech_drowned_in_noise_is_poor_audio():

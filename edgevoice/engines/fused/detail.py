@@ -10,6 +10,9 @@ from edgevoice.values import Floats
 FORMANT_BANDS, HARMONIC_BANDS = 6.0, 2.5
 RESOLVED = slice(2, 34)
 """The bands, up to about 1.4 kHz, that are narrow enough to part one harmonic from the next."""
+TELEPHONE_HANDICAP = 0.08
+TELEPHONE_BANDS, EMPTY = 56, -2.4
+"""Audio sampled at 8 kHz fills the bands up to about 3.4 kHz, and leaves those past 4.4 kHz at the floor."""
 
 
 @cache
@@ -21,6 +24,12 @@ def _less_its_neighbours(bands: int, width: float) -> Floats:
 def peaks_of(spectrum: Floats) -> Floats:
     """Formants and harmonics, without the level and the slope."""
     return spectrum @ _less_its_neighbours(spectrum.shape[-1], FORMANT_BANDS)
+
+
+def of_bands_heard(by_band: Floats, spectrum: Floats) -> Floats:
+    """Bands that a recording never had are no evidence against its speaker, but fewer bands prove less."""
+    narrow = spectrum[:, TELEPHONE_BANDS + 10 :].max() < EMPTY
+    return by_band[:TELEPHONE_BANDS] - np.float32(TELEPHONE_HANDICAP) if narrow else by_band
 
 
 def harmonics_of(spectrum: Floats) -> Floats:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from edgevoice.engines.fused.detail import correlations, harmonics_of, peaks_of
+from edgevoice.engines.fused.detail import correlations, harmonics_of, of_bands_heard, peaks_of
 from edgevoice.engines.fused.encoder import FRAME_WEIGHT, SNR, SPEECH, Encoder, unit
 from edgevoice.engines.fused.template import Template
 from edgevoice.values import Floats
@@ -71,7 +71,7 @@ def with_voice(
     weight /= weight.sum() + 1e-6
     heard, spectrum = encoder.voiceprint(rows), rows[path, encoder.spectrum]
     voiceprint, timbre = np.vecdot(template.voiceprint, heard).tolist()
-    by_band = correlations(template.peaks, peaks_of(spectrum), weight)
+    by_band = of_bands_heard(correlations(template.peaks, peaks_of(spectrum), weight), spectrum)
     detail = float(by_band.sum()) / len(by_band)
     return evidence._replace(
         aligned_voice=float(weight @ voice_likeness(encoder, template, rows, path)),
