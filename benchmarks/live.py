@@ -22,12 +22,13 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
+from edgevoice.values import RATE_HZ
+
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from fixtures.broker import Mosquitto, eventually
 from fixtures.daemon import CHECKOUT, EDGEVOICE, Process, hiss, run_args
 from fixtures.pulse import Doorway
 
-RATE_HZ = 16_000
 CORPUS = CHECKOUT.parent / "shared" / "corpus"
 
 

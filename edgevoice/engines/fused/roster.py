@@ -41,10 +41,11 @@ class FusedRoster:
 
     def explain(self, features: Frames, user: str) -> Explanation | None:
         """None if the recording is too short to hold the user's phrase."""
-        finding = next((found for found in self.findings(features) if found.match.user == user), None)
+        which = self._panel.names.index(user)
+        finding = self._panel.best(which, features, Search(self._panel.phrases).push(features.rows))
         if not finding:
             return None
-        encoder, template = self._panel.encoder, self._panel.templates[self._panel.names.index(user)]
+        encoder, template = self._panel.encoder, self._panel.templates[which]
         return Explanation(
             finding,
             [features.position(row) for row in range(len(features.rows))],
