@@ -5,13 +5,12 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-import peers
-import soundfile
 import soxr
 
+from benchmarks import peers
+from benchmarks.dev import model_of, models_of, read, takes_in
 from edgevoice.engines import load_engine
-from edgevoice.enrollment import choose_take
-from edgevoice.pipeline import FrontEnd, Judge, utterances_in
+from edgevoice.pipeline import FrontEnd, Judge
 from edgevoice.settings import Settings
 from edgevoice.stopwatch import Stopwatch
 from edgevoice.values import RATE_HZ
@@ -20,27 +19,16 @@ SETTINGS = Settings()
 USERS = (1, 20, 200)
 
 
-def read(path: Path) -> np.ndarray:
-    return soundfile.read(path, dtype="float32", always_2d=True)[0]
-
-
-def takes_in(folder: Path) -> list:
-    return [
-        choose_take(utterances_in(SETTINGS.endpoints, read(p), RATE_HZ)) for p in sorted(folder.iterdir())
-    ]
-
-
 def decision_ms(trials: Path) -> dict[str, float]:
     """The mean over every owner's file, quiet and door. Beyond the 80 models, other users are repeats."""
     engine = load_engine(SETTINGS)
-    takes = {folder: takes_in(folder) for folder in sorted(trials.glob("enroll/*/*"))}
-    models = {folder: engine.model(list(map(engine.features, own))) for folder, own in takes.items()}
-    heard, times_s = [own[0] for own in takes.values()], defaultdict(list)
+    models = models_of(engine, trials)
+    heard, times_s = [takes_in(folder)[0] for folder in models], defaultdict(list)
     peers.resemblyzer_embedding(heard[0].samples)
     for index, folder in enumerate(models):
         others = [model for other, model in models.items() if other.parent != folder.parent]
         recordings = [
-            read(path) for path in sorted(trials.glob(f"[qd]*/{folder.parent.name}/{folder.name}/*"))
+            read(path)[:, None] for path in sorted(trials.glob(f"[qd]*/{folder.parent.name}/{folder.name}/*"))
         ]
         for count in USERS:
             users = {"owner": models[folder]} | {
@@ -60,9 +48,7 @@ def decision_ms(trials: Path) -> dict[str, float]:
 def listening_percent(trials: Path, scene: np.ndarray) -> dict[str, float]:
     """The pipeline and Silero on the same 48 kHz stereo, read from memory in blocks of 32 ms."""
     engine, folder = load_engine(SETTINGS), min(trials.glob("enroll/*/*"))
-    judge = Judge(
-        engine, engine.roster({"owner": engine.model(list(map(engine.features, takes_in(folder))))})
-    )
+    judge = Judge(engine, engine.roster({"owner": model_of(engine, folder)}))
     audio = np.repeat(soxr.resample(scene.astype(np.float32), RATE_HZ, 48_000)[:, None], 2, axis=1)
     front_end = FrontEnd(SETTINGS.endpoints, 48_000, 2)
     began_s = time.process_time()

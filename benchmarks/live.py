@@ -1,12 +1,11 @@
 """The running lock, through real PortAudio (48 kHz stereo, from a private PulseAudio) and a real mosquitto.
 
-usage: python benchmarks/live.py TRIALS [latency|cpu|start ...]
+usage: python -m benchmarks.live TRIALS [latency|cpu|start ...]
 
 CPU is the whole process's, all threads included. The sound server's own is not counted: a card needs none.
 """
 
 import bisect
-import csv
 import ctypes
 import json
 import shutil
@@ -20,8 +19,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import numpy as np
-import soundfile
 
+from benchmarks.dev import read, spans_s
 from edgevoice.values import RATE_HZ
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
@@ -57,10 +56,10 @@ def _door(store: Path) -> Iterator[tuple[Doorway, Mosquitto, Path]]:
         yield doorway, broker, shutil.copytree(store, Path(folder, "store"))
 
 
-def _lock(doorway: Doorway, broker: Mosquitto, store: Path) -> Process:
+def _lock(doorway: Doorway, broker: Mosquitto, store: Path, settings: str = "") -> Process:
     # Lockout stays on, but a few owners rejected in a row must not shut out those who follow.
     config = store.with_name("config.yaml")
-    config.write_text("lockout: {tries: 100}")
+    config.write_text("lockout: {tries: 100}\n" + settings)
     return Process(*run_args(store, broker), "--config", config, env=doorway.env)
 
 
@@ -99,10 +98,9 @@ class _Witness:
 
 def latency(trials: Path, store: Path, enrolled: list[str], takes: int = 2) -> dict[str, float]:
     """From the true end of speech at the microphone to the accept at a subscriber, on `quiet` takes."""
-    with (trials / "spans.csv").open() as spans:
-        ends_s = {trials / span["file"]: float(span["end_s"]) for span in csv.DictReader(spans)}
+    spans = spans_s(trials)
     files = [file for user in enrolled for file in sorted((trials / "quiet" / user).iterdir())[:takes]]
-    clips = [soundfile.read(file, dtype="float32")[0] for file in files]
+    clips = [read(file) for file in files]
     with _door(store) as (doorway, broker, copy), _lock(doorway, broker, copy) as lock:
         subscriber = broker.collect("edgevoice/+/decision")
         lock.wait_for_log("listening").wait_for_log("connected")
@@ -112,7 +110,7 @@ def latency(trials: Path, store: Path, enrolled: list[str], takes: int = 2) -> d
     accepts = [(message.timestamp, json.loads(message.payload)["user"]) for message in subscriber.messages]
     delays_ms, position = [], 0
     for file, clip in zip(files, clips, strict=True):
-        ended_s, position = witness.time_of(clip, round(ends_s[file] * RATE_HZ), position)
+        ended_s, position = witness.time_of(clip, round(spans[file][1] * RATE_HZ), position)
         speaker = file.parents[1].name
         delays_ms += [
             1000 * (at - ended_s) for at, user in accepts if user == speaker and -1 < at - ended_s < 2
@@ -127,14 +125,16 @@ def latency(trials: Path, store: Path, enrolled: list[str], takes: int = 2) -> d
 def scenes(seconds: float = 30) -> dict[str, np.ndarray]:
     """What the lock is made to listen to, at 16 kHz."""
     readers = sorted((CORPUS / "train" / "voices").glob("ls-*.opus"))[: round(seconds)]
-    speech = np.concatenate([soundfile.read(file, dtype="float32")[0] for file in readers])
+    speech = np.concatenate([read(file) for file in readers])
     quiet = hiss(seconds)
     return {"quiet": quiet, "steady_noise": hiss(seconds, 0.03), "speech": speech[: len(quiet)] + quiet}
 
 
-def listening_cost(store: Path, audio: np.ndarray, settle_s: float = 4) -> dict[str, float]:
+def listening_cost(
+    store: Path, audio: np.ndarray, settings: str = "", settle_s: float = 4
+) -> dict[str, float]:
     """Per cent of one core while `audio` plays, and the peak resident memory."""
-    with _door(store) as (doorway, broker, copy), _lock(doorway, broker, copy) as lock:
+    with _door(store) as (doorway, broker, copy), _lock(doorway, broker, copy, settings) as lock:
         lock.wait_for_log("listening").wait_for_log("connected")
         clock = ctypes.c_int()
         ctypes.CDLL(None).clock_getcpuclockid(lock.popen.pid, ctypes.byref(clock))
@@ -170,6 +170,9 @@ def measure(trials: Path, parts=("latency", "cpu", "start")) -> dict[str, dict[s
             figures["start"] = start(store)
         if "cpu" in parts:
             figures |= {name: listening_cost(store, audio) for name, audio in scenes().items()}
+            for extra in ("sounds", "challenge"):
+                settings = f"{extra}: {{enabled: true}}"
+                figures[f"speech_with_{extra}"] = listening_cost(store, scenes()["speech"], settings)
         if "latency" in parts:
             figures["latency"] = latency(trials, store, enrolled)
     return figures

@@ -1,13 +1,12 @@
 """How well a full replay memory tells simulated recordings from fresh takes, and what it costs.
 
-usage: python benchmarks/replay.py TRIALS SPLIT      (the corpus split from which TRIALS were made)
+usage: python -m benchmarks.replay TRIALS SPLIT      (the corpus split from which TRIALS were made)
 
 Each file goes through the real pipeline, which finds its span. Two memories of 2,000 prints are searched.
 `everyone` holds every take of every speaker. `one phrase` is the worst case: it holds one speaker's takes
 of one phrase. Both are filled up with enrolment words, joined anew at speeds within 6%.
 """
 
-import csv
 import io
 import runpy
 import subprocess
@@ -21,9 +20,10 @@ import soundfile
 import soxr
 from scipy import signal
 
+from benchmarks.dev import read, spans_s, takes_in
 from edgevoice.engines import load_engine
 from edgevoice.events import AttemptPrint
-from edgevoice.pipeline import Judge, speech_in, utterances_in
+from edgevoice.pipeline import Judge, speech_in
 from edgevoice.policy.prints import FRAME, HOP, LOW_RATE_HZ, Sound, make_print
 from edgevoice.policy.replay import COPY_LIKENESS, ReplayMemory, print_rows
 from edgevoice.settings import Settings
@@ -31,10 +31,6 @@ from edgevoice.values import RATE_HZ, Attempt, Ended
 
 CAPACITY = 2000
 SETTINGS = Settings()
-
-
-def read(path):
-    return soundfile.read(path)[0]
 
 
 def at_speed(audio, speed):
@@ -56,7 +52,7 @@ def through_mp3(audio):
 def at_tempo(audio, tempo):
     raw = ["-t", "f64", "-r", str(RATE_HZ), "-c", "1", "-"]
     command = ["sox", "-V0", *raw, *raw, "tempo", "-s", str(tempo)]
-    return np.frombuffer(subprocess.check_output(command, input=audio.tobytes()))
+    return np.frombuffer(subprocess.check_output(command, input=audio.astype(float).tobytes()))
 
 
 def sounded(data):
@@ -102,10 +98,7 @@ class Simulation:
 
     def enrol(self, phrase):
         """The phrase's roster, and the prints of its takes."""
-        takes = [
-            max(utterances_in(SETTINGS.endpoints, column(read(path)), RATE_HZ), key=lambda u: u.end - u.start)
-            for path in sorted((self.trials / "enroll" / phrase).glob("*.wav"))
-        ]
+        takes = takes_in(self.trials / "enroll" / phrase)
         model = self.engine.model([self.engine.features(take) for take in takes])
         return self.engine.roster({"owner": model}), [make_print(take.speech) for take in takes]
 
@@ -142,9 +135,7 @@ def column(audio):
 def measure(trials, split):
     """For each kind of trial: whether it was flagged by each memory, and whether the engine passed it."""
     simulation, outcomes = Simulation(trials, split), defaultdict(list)
-    with (trials / "spans.csv").open() as spans:
-        files = [Path(span["file"]) for span in csv.DictReader(spans)]
-    takes = [file.relative_to("quiet") for file in files if file.parts[0] == "quiet"]
+    takes = [file.relative_to(trials / "quiet") for file in spans_s(trials) if file.parts[-4] == "quiet"]
     phrases = {phrase: simulation.enrol(phrase) for phrase in dict.fromkeys(take.parent for take in takes)}
     heard = {take: simulation.hear(phrases[take.parent][0], read(trials / "quiet" / take)) for take in takes}
     remembered = {take: make_print(samples) for take, (samples, _) in heard.items()}

@@ -1,6 +1,6 @@
 """Every figure of docs/performance.md, with the peers in the same run.
 
-usage: python benchmarks/run.py TRIALS [decision|listening|kernels|live|commands|size ...]
+usage: python -m benchmarks.run TRIALS [decision|listening|kernels|live|commands|size ...]
 """
 
 import json
@@ -10,10 +10,7 @@ from pathlib import Path
 
 os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
 
-import commands
-import decisions
-import kernels
-import live
+from benchmarks import commands, decisions, kernels, live
 
 
 def listening(trials: Path) -> dict:

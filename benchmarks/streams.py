@@ -1,6 +1,6 @@
 """Decisions on long streams: the trials through `run`, phrases after other sounds, and unrelated sound.
 
-usage: python -m benchmarks.streams TRIALS CORPUS [trials|lead-ins|unrelated ...]
+usage: python -m benchmarks.streams TRIALS CORPUS [trials|partial|lead-ins|unrelated ...]
 """
 
 import json
@@ -12,24 +12,22 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-import soundfile
 
+from benchmarks.dev import models_of, read, spans_s
 from edgevoice.engines import load_engine
 from edgevoice.engines.fused.judging import Panel
 from edgevoice.engines.fused.roster import FusedRoster
 from edgevoice.engines.fused.template import from_model
-from edgevoice.enrollment import choose_take
-from edgevoice.pipeline import Judge, best_match, speech_in, utterances_in
+from edgevoice.pipeline import Judge, best_match, speech_in
 from edgevoice.settings import Settings
 from edgevoice.values import RATE_HZ, Attempt
 
 SETTINGS = Settings()
+SHARES_SAID = (50, 60, 70, 80, 90)
+BACKGROUND = 11_200
+"""Each file begins and ends with at least this much."""
 # Lockout and the replay memory would hide false accepts.
 UNGUARDED = "lockout: {tries: 100}\nreplay: {enabled: false}\n"
-
-
-def read(path: Path) -> np.ndarray:
-    return soundfile.read(path, dtype="float32")[0]
 
 
 def edgevoice(store: Path, *words, audio: np.ndarray | None = None) -> list[dict]:
@@ -83,13 +81,29 @@ def streamed_trials(trials: Path, _corpus: Path) -> Counter:
         return sum(pool.map(stream_one, sorted(trials.glob("enroll/*/*"))), Counter())
 
 
-def models_of(engine, trials: Path) -> dict:
-    def features(path):
-        return engine.features(choose_take(utterances_in(SETTINGS.endpoints, read(path)[:, None], RATE_HZ)))
+def partial_phrases(trials: Path, _corpus: Path) -> Counter:
+    """Owners who stop part of the way through, and owners who begin late, against their whole sayings."""
+    engine, spans, counts = load_engine(SETTINGS), spans_s(trials), Counter()
+    for folder, model in models_of(engine, trials).items():
+        roster = engine.roster({"owner": model})
+        for path in trials.glob(f"[qd]*/{folder.parent.name}/{folder.name}/*.wav"):
+            take, condition = read(path), path.parts[-4]
+            start, end = (round(at_s * RATE_HZ) for at_s in spans[path])
+            sayings = {"whole": take}
+            for percent in SHARES_SAID:
+                said = (end - start) * percent // 100
+                sayings[f"first {percent}%"] = np.r_[take[: start + said], take[-BACKGROUND:]]
+                sayings[f"last {percent}%"] = np.r_[take[:BACKGROUND], take[end - said :]]
+            for name, audio in sayings.items():
+                counts[f"{condition}, {name}: accepted"] += opens(engine, roster, audio)
+            counts[f"{condition} takes"] += 1
+    return counts
 
-    return {
-        f: engine.model(list(map(features, sorted(f.iterdir())))) for f in sorted(trials.glob("enroll/*/*"))
-    }
+
+def opens(engine, roster, audio: np.ndarray) -> bool:
+    speech = speech_in(SETTINGS.endpoints, audio.astype(np.float32)[:, None], RATE_HZ)
+    match = best_match(Judge(engine, roster), speech)
+    return bool(match and match.passed)
 
 
 def lead_ins(trials: Path, corpus: Path) -> Counter:
@@ -110,9 +124,7 @@ def lead_ins(trials: Path, corpus: Path) -> Counter:
             }
             for name, sound in sounds.items():
                 sound = sound * 0.05 / sound.std() if len(sound) else sound
-                audio = np.concatenate([take[:7680], sound, take[7680:]], dtype=np.float32)[:, None]
-                match = best_match(Judge(engine, roster), speech_in(SETTINGS.endpoints, audio, RATE_HZ))
-                counts[f"accepted {name}"] += bool(match and match.passed)
+                counts[f"accepted {name}"] += opens(engine, roster, np.r_[take[:7680], sound, take[7680:]])
             counts["takes"] += 1
     return counts
 
@@ -147,7 +159,7 @@ def unrelated(trials: Path, corpus: Path) -> Counter:
     return counts
 
 
-PARTS = {"trials": streamed_trials, "lead-ins": lead_ins, "unrelated": unrelated}
+PARTS = {"trials": streamed_trials, "partial": partial_phrases, "lead-ins": lead_ins, "unrelated": unrelated}
 
 if __name__ == "__main__":
     if len(sys.argv) < 3:
