@@ -23,6 +23,7 @@ from training.trials import (
     Trial,
     benchmark_rounds,
     calibration_rounds,
+    fresh_rounds,
     trials_of,
 )
 
@@ -143,8 +144,10 @@ def main() -> None:
         t for round_ in benchmark_rounds(args.trials, backwards=True) for t in trials_of(engine, round_)
     ]
     table(engine.calibration, backwards).show("standard, with all the audio played backwards")
-    forwards = [trial for trial in fitting if not trial.backwards]
-    table(engine.calibration, forwards).show("standard, on the phrases of 2 to 4 words that calibrated it")
+    for backwards, seed in ((False, 9), (True, 10)):
+        fresh = fresh_rounds(args.dev, args.make_trials, (2, 3, 3, 4) * 2, seed, backwards)
+        found = [trial for round_ in fresh for trial in trials_of(engine, round_)]
+        table(engine.calibration, found).show(f"standard, on new phrases of 2 to 4 words; {backwards=}")
     for name, constants in ABLATIONS.items():
         table(fit(without(fitting, constants)), without(trials, constants)).show(f"without {name}")
     passing = {"phrase": 1.0, "worst_stretch": 1.0, "interruption": 0.0}

@@ -4,79 +4,134 @@
 #include "dense.h"
 #include "internal/simd.h"
 
-/* Six rows of one panel fill the vector registers of AVX2 and NEON. AVX-512 has room for two. */
-enum { ROWS = 6, MOST_PANELS = 2 };
+typedef int32_t four_bytes __attribute__((aligned(1), may_alias));
+typedef void products(const ev_layer *, const uint8_t *, int32_t, int32_t *);
 
-typedef struct {
-    const float *inputs[ROWS];
-    float *outputs[ROWS];
-} row_group;
-
-#define EACH_SUM                                                                  \
-    _Pragma("GCC unroll 6") for (int row = 0; row < ROWS; row++)                  \
-        _Pragma("GCC unroll 2") for (int panel = 0; panel < panels; panel++)      \
-            _Pragma("GCC unroll 4") for (int lane = 0; lane < EV_PANEL; lane++)
-
-EV_INLINE void multiply(const ev_layer *layer, const row_group *group, int32_t first, const int panels)
+static inline int32_t dot(int32_t inputs, int32_t weights)
 {
-    const int64_t panel_size = (int64_t)layer->taps * layer->run * EV_PANEL;
-    const float *weights = layer->weights + first / EV_PANEL * panel_size, *bias = layer->bias + first;
-    float sums[ROWS][MOST_PANELS][EV_PANEL];
-    EACH_SUM sums[row][panel][lane] = bias[panel * EV_PANEL + lane];
-    for (int64_t tap = 0; tap < layer->taps; tap++)
-        for (int64_t at = tap * layer->tap_step, end = at + layer->run; at < end; at++, weights += EV_PANEL)
-            EACH_SUM sums[row][panel][lane] += group->inputs[row][at] * weights[panel * panel_size + lane];
-    const float floor = layer->relu ? 0 : -__builtin_inff();
-    EACH_SUM sums[row][panel][lane] = sums[row][panel][lane] > floor ? sums[row][panel][lane] : floor;
-    if (layer->residual_at >= 0) {
-        const int64_t residual = layer->residual_at - layer->input_at + first;
-        EACH_SUM sums[row][panel][lane] += group->inputs[row][residual + panel * EV_PANEL + lane];
-    }
-    for (int row = 0; row < ROWS; row++)
-        memcpy(group->outputs[row] + first, sums[row], sizeof(float) * panels * EV_PANEL);
+    int32_t sum = 0;
+    for (int shift = 0; shift < 32; shift += 8)
+        sum += (int8_t)(inputs >> shift) * (int8_t)(weights >> shift);
+    return sum;
 }
 
-EV_HOT static void multiply_one_panel(const ev_layer *layer, const row_group *group, int32_t first)
-{
-    multiply(layer, group, first, 1);
-}
+#define NAME plain_products
+#define TARGET __attribute__((unused))
+#define BYTES 4
+#define ROWS 2
+#define VECTORS 4
+#define DOT(s, x, w) (s + dot(x[0], (w)[0]))
+#include "internal/products.h"
 
 #if defined(__x86_64__)
-__attribute__((target("arch=x86-64-v4"))) static void multiply_two_panels(const ev_layer *layer,
-                                                                          const row_group *group, int32_t first)
+#include <immintrin.h>
+
+#define NAME ssse3_products
+#define TARGET __attribute__((target("ssse3")))
+#define BYTES 16
+#define ROWS 2
+#define VECTORS 4
+#define DOT(s, x, w) (s + (vector)_mm_madd_epi16(_mm_maddubs_epi16((__m128i)x, (__m128i)w), _mm_set1_epi16(1)))
+#include "internal/products.h"
+
+#define NAME avx2_products
+#define TARGET __attribute__((target("avx2")))
+#define BYTES 32
+#define ROWS 4
+#define VECTORS 2
+#define DOT(s, x, w) (s + (vector)_mm256_madd_epi16(_mm256_maddubs_epi16((__m256i)x, (__m256i)w), _mm256_set1_epi16(1)))
+#include "internal/products.h"
+
+#define NAME vnni_products
+#define TARGET __attribute__((target("avx512vnni")))
+#define BYTES 64
+#define ROWS 12
+#define VECTORS 1
+#define DOT(s, x, w) _mm512_dpbusd_epi32((__m512i)s, (__m512i)x, (__m512i)w)
+#include "internal/products.h"
+
+#define NAME paired_vnni_products
+#define TARGET __attribute__((target("avx512vnni")))
+#define BYTES 64
+#define ROWS 6
+#define VECTORS 2
+#define DOT(s, x, w) _mm512_dpbusd_epi32((__m512i)s, (__m512i)x, (__m512i)w)
+#include "internal/products.h"
+
+static products *fastest(const ev_layer *layer)
 {
-    multiply(layer, group, first, 2);
+    if (__builtin_cpu_supports("avx512vnni"))
+        return layer->outputs % (2 * EV_PANEL) ? vnni_products : paired_vnni_products;
+    if (__builtin_cpu_supports("avx2"))
+        return avx2_products;
+    return __builtin_cpu_supports("ssse3") ? ssse3_products : plain_products;
 }
+
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#include <sys/auxv.h>
+
+EV_INLINE int16x8_t pair_sums(int8x16_t x, int8x16_t w)
+{
+    return vpaddq_s16(vmull_s8(vget_low_s8(x), vget_low_s8(w)), vmull_high_s8(x, w));
+}
+
+#define NAME neon_products
+#define TARGET
+#define BYTES 16
+#define ROWS 4
+#define VECTORS 4
+#define DOT(s, x, w) vpadalq_s16((int32x4_t)s, pair_sums((int8x16_t)x, (int8x16_t)w))
+#include "internal/products.h"
+
+#define NAME sdot_products
+#define TARGET __attribute__((target("arch=armv8.2-a+dotprod")))
+#define BYTES 16
+#define ROWS 4
+#define VECTORS 4
+#define DOT(s, x, w) vdotq_s32((int32x4_t)s, (int8x16_t)x, (int8x16_t)w)
+#include "internal/products.h"
+
+/* A Pi 5 has the dot product instruction; earlier ones do not. */
+static products *fastest(const ev_layer *layer)
+{
+    return getauxval(AT_HWCAP) & HWCAP_ASIMDDP ? sdot_products : neon_products;
+}
+
+#else
+static products *fastest(const ev_layer *layer) { return plain_products; }
 #endif
 
-static void run_layer(const ev_layer *layer, float *workspace, int32_t frames)
+EV_HOT static void activate(const ev_layer *layer, const int32_t *restrict sums, const uint8_t *restrict residual,
+                            uint8_t *restrict bytes, float *restrict results)
 {
-    int32_t frame = 0, band = 0;
-    for (int32_t left = frames * layer->bands; left > 0; left -= ROWS) {
-        row_group group;
-        for (int row = 0; row < ROWS; row++) {
-            group.inputs[row] = workspace + layer->input_at + frame * layer->input_frame_step + band * layer->input_band_step;
-            group.outputs[row] = workspace + layer->output_at + frame * layer->output_frame_step + band * layer->outputs;
-            /* Spare rows repeat the last one. */
-            if (row + 1 < left && ++band == layer->bands)
-                band = 0, frame++;
+    const float *restrict scale = layer->scale, *restrict bias = layer->bias, floor = layer->floor;
+    const int32_t count = layer->bands * layer->outputs;
+    for (int32_t at = 0; at < count; at++) {
+        const float value = (float)sums[at] * scale[at] + bias[at], kept = value > floor ? value : floor;
+        if (results) {
+            results[at] = kept;
+        } else {
+            const int32_t whole = (int32_t)(kept + 0.5f) + (residual ? residual[at] : 0);
+            bytes[at] = (uint8_t)(whole < 127 ? whole : 127);
         }
-        int32_t first = 0;
-#if defined(__x86_64__)
-        for (; __builtin_cpu_supports("x86-64-v4") && first + 2 * EV_PANEL <= layer->outputs; first += 2 * EV_PANEL)
-            multiply_two_panels(layer, &group, first);
-#endif
-        for (; first < layer->outputs; first += EV_PANEL)
-            multiply_one_panel(layer, &group, first);
     }
 }
 
-void ev_network_run(const ev_layer *layers, int32_t count, float *workspace, int32_t frames)
+void ev_network_run(const ev_layer *layers, int32_t count, uint8_t *workspace, int32_t *sums, int32_t frames,
+                    float *results)
 {
-    for (int32_t index = 0; index < count; index++)
-        run_layer(&layers[index], workspace, frames);
     for (const ev_layer *layer = layers; layer < layers + count; layer++) {
-        float *input = workspace + layer->input_at;
-        memmove(input, input + frames * layer->input_frame_step, sizeof(float) * layer->history * layer->input_frame_step);
+        fastest(layer)(layer, workspace, frames * layer->bands, sums);
+        for (int32_t frame = 0; frame < frames; frame++) {
+            const int32_t to = layer->output_at + frame * layer->output_step;
+            activate(layer, sums + frame * layer->bands * layer->outputs,
+                     layer->residual_at < 0 ? NULL : workspace + layer->residual_at + frame * layer->input_step,
+                     layer->to_results ? NULL : workspace + to, layer->to_results ? results + to : NULL);
+        }
+    }
+    for (const ev_layer *layer = layers; layer < layers + count; layer++) {
+        uint8_t *input = workspace + layer->input_at;
+        memmove(input, input + frames * layer->input_step, (size_t)layer->history * layer->input_step);
     }
 }

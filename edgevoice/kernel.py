@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from edgevoice._kernel import ffi, lib
 
-__all__ = ["ffi", "lib", "pointer"]
+__all__ = ["aligned", "ffi", "lib", "pointer"]
 
 _C_TYPES = {
     np.dtype(name): ffi.typeof(f"{c_name}[]")
@@ -22,6 +22,15 @@ _C_TYPES = {
         "uint64": "uint64_t",
     }.items()
 }
+
+
+def aligned(array: NDArray[Any]) -> NDArray[Any]:
+    """A flat copy that starts on a cache line. Vector loads that straddle two take twice as long."""
+    spare = np.empty(array.nbytes + 64, np.uint8)
+    skip = -int(ffi.cast("uintptr_t", pointer(spare))) % 64
+    copy = spare[skip : skip + array.nbytes].view(array.dtype)
+    copy.reshape(array.shape)[...] = array
+    return copy
 
 
 def pointer(array: NDArray[Any]) -> Any:

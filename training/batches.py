@@ -14,6 +14,7 @@ ROW = 232 * HOP
 FFT_SIZE = 3 << 14
 ROOM = FFT_SIZE - ROW
 SENTENCE_PIECE = 14_400
+CUT_SHARE = 0.2
 SHARES = {"sc": 0.52, "ls": 0.34, "ar": 0.07, "zh": 0.07}
 
 
@@ -29,6 +30,7 @@ class Batch:
     word: torch.Tensor  # row, slot
     other_take: torch.Tensor  # row, slot: the paired row holds another take by the same voice
     anchor_hop: torch.Tensor  # row, slot, anchor
+    lost: torch.Tensor  # row, slot, anchor: well inside a part of the word that was cut off
 
 
 def synthetic_room(rng):
@@ -164,10 +166,14 @@ class Batches:
         )
         lead = self._uniform(-800, 11_200)
         place = torch.cat([lead, lead + length[:, :1] + self._uniform(0, 2400)], 1).long()
+        even = (torch.arange(ANCHORS, device=device) + 0.5) * SENTENCE_PIECE / ANCHORS
+        anchors = torch.where(sentence[..., None], even, self.anchors[clip]) * stretch[..., None]
+        kept_from, kept_to, lost = self._cut(anchors, length)
         audio, speech = 0, False
         for slot in (slice(0, 1), slice(1, 2)):
             at = torch.arange(ROW, device=device) - place[:, slot]
-            fade = (torch.minimum(at, length[:, slot].long() - at) / 320).clamp(0, 1)
+            inside = torch.minimum(at - kept_from[:, slot], kept_to[:, slot] - at)
+            fade = (inside / self._uniform(80, 800)).clamp(0, 1)
             origin = self.bank_start[speed] + (source[:, slot] * stretch).long()
             gain = 10 ** (self._uniform(-3, 3) / 20)
             audio = audio + self.bank[(origin + at).clamp(0, len(self.bank) - 1)] * fade * gain
@@ -175,13 +181,22 @@ class Batches:
             speech = speech | (
                 self.speech[hop.clamp(0, len(self.speech) - 1)] & (fade[:, HOP // 2 :: HOP] > 0)
             )
-        even = (torch.arange(ANCHORS, device=device) + 0.5) * SENTENCE_PIECE / ANCHORS
-        anchors = torch.where(sentence[..., None], even, self.anchors[clip]) * stretch[..., None]
         voice = (paired(speaker, speaker) * len(SPEEDS) + speed)[:, 0]
         anchor_hop = ((anchors + place[..., None]) / HOP).float()
         audio = audio / level(audio)
         lead_in, own = self._lead_in(lead - self._uniform(1200, 5600))
-        return Batch(audio + lead_in, speech, own, None, voice, paired(word, word), other_take, anchor_hop)
+        word = paired(word, word)
+        return Batch(audio + lead_in, speech, own, None, voice, word, other_take, anchor_hop, lost)
+
+    def _cut(self, anchors, length):
+        """Some words of the odd rows lose a start or an end. Returns the span kept, and what is lost."""
+        odd = torch.arange(self.rows, device=self.device)[:, None] % 2 == 1
+        cut = odd & (self._uniform(0, 1, self.rows, 2) < CUT_SHARE)
+        start = self._uniform(0, 1, self.rows, 2) < 0.4
+        anchor = torch.randint(3, ANCHORS - 3, (self.rows, 2, 1), device=self.device)
+        at, after = anchors.gather(2, anchor)[..., 0], torch.arange(ANCHORS, device=self.device) - anchor
+        lost = cut[..., None] & (torch.where(start[..., None], -after, after) >= 2)
+        return (at * (cut & start)).long(), torch.where(cut & ~start, at, length).long(), lost
 
     def _lead_in(self, end):
         """Talk or a burst of noise that stops at `end`, and the hops that are free of it."""

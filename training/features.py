@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from edgevoice.dsp.frames import EPOCH_BAND_HZ, HOP, POWER_FLOOR
+from edgevoice.dsp.frames import EPOCH_BAND_HZ, EPOCH_GAIN, HOP, NEPERS, POWER_FLOOR
 from edgevoice.values import RATE_HZ
 from training.batches import FFT_SIZE
 
@@ -41,7 +41,7 @@ class Features(torch.nn.Module):
         frames = functional.pad(audio, (WINDOW - HOP, 0)).unfold(1, WINDOW, HOP)
         power = torch.fft.rfft(frames * self.window).abs().square() @ self.bank.T
         level = functional.avg_pool1d(functional.pad(power.mean(2), (LEVEL_HOPS - 1, 0)), LEVEL_HOPS, 1)
-        return (torch.log(power / (level[..., None] + 1e-20) + POWER_FLOOR) + 4) / 3
+        return torch.log1p(power / (level[..., None] + 1e-20) / POWER_FLOOR) / NEPERS
 
     def epochs(self, audio):
         """For the epochs that end in each hop: time in six ranges of duration, count, and minima."""
@@ -62,4 +62,4 @@ class Features(torch.nn.Module):
         duration, kind = duration.view(by_hop), torch.bucketize(duration, self.edges, right=True).view(by_hop)
         shares = [(duration * (kind == k)).sum(2) / HOP for k in range(len(DURATION_EDGES) + 1)]
         counts = [count.view(by_hop).sum(2) / 32 for count in (ends, shape)]
-        return torch.stack(shares + counts, 2).clamp(max=4).sqrt()
+        return torch.stack(shares + counts, 2).clamp(max=4).sqrt() * EPOCH_GAIN

@@ -9,6 +9,7 @@ from training.corpus import ANCHORS
 
 OUT = -1e4
 STRETCHES = 3
+PRESENT, ABSENT = 0.7, 0.4
 
 
 class Targets:
@@ -27,6 +28,9 @@ class Targets:
         frame = (batch.anchor_hop.flatten(1) / tempo / 2).long() + DELAY
         self.anchor = frame.clamp(DELAY, hops // 2 - 1)
         self.heard = (frame == self.anchor) & (self.speech.gather(1, self.anchor) > 0)
+
+        self.lost = batch.lost.flatten(1)
+        self.pair = torch.arange(rows, device=device) ^ 1
 
         word, voice = batch.word.flatten(), batch.voice.repeat_interleave(2)
         clip = torch.arange(len(word), device=device)
@@ -80,6 +84,28 @@ def stretch_loss(phrase, targets: Targets):
     losses = (functional.softplus(other - logits + 2) * targets.same_stretch).sum(1)
     count = targets.same_stretch.sum(1)
     return masked_mean(losses / count.clamp(min=1), count > 0)
+
+
+def presence_loss(phrase, targets: Targets):
+    """A moment of the paired take must be found where it is said, and not in silence or a cut word."""
+    frames = functional.normalize(phrase.float(), dim=2)
+    likeness = targets.at_anchors(frames)[targets.pair] @ frames.mT
+    audible = (targets.heard & (targets.snr.gather(1, targets.anchor) > 0))[targets.pair]
+    at = torch.arange(frames.shape[1], device=frames.device)
+    silent = (functional.max_pool1d(targets.speech, 5, 1, 2) == 0) & targets.own
+    by_word = targets.anchor.view(len(frames), 2, ANCHORS)
+    in_word = (at >= by_word[..., :1] - 3) & (at <= by_word[..., -1:] + 3)
+
+    def best(where):
+        return likeness.masked_fill(~where, -1).amax(2)
+
+    found = best((at - targets.anchor[..., None]).abs() <= 1)
+    in_silence, in_the_rest = best(silent[:, None]), best(in_word.repeat_interleave(ANCHORS, 1))
+    return (
+        2 * masked_mean(functional.softplus(10 * (PRESENT - found)), audible & targets.heard)
+        + masked_mean(functional.softplus(10 * (in_silence - ABSENT)), audible)
+        + masked_mean(functional.softplus(10 * (in_the_rest - ABSENT)), audible & targets.lost)
+    )
 
 
 def aligned_similarity(voice, gauges, targets: Targets):

@@ -7,6 +7,7 @@ from torch import nn
 from torch.nn import functional
 
 from edgevoice.dsp.frames import EPOCH_VALUES
+from edgevoice.engines.fused.network import MOST_STEPS, STEPS
 from training.features import BANDS
 
 
@@ -16,7 +17,10 @@ class Shape:
     """Channels, stride across bands and frames seen, of each convolution over time and frequency."""
     width: int = 192
     dilations: tuple[int, ...] = (1, 2, 3, 5)
-    phrase_after: int = 2
+    fork_at: int = 2
+    """The phrase has layers of its own, which read the input of this block."""
+    phrase_width: int = 128
+    phrase_dilations: tuple[int, ...] = (1, 2, 4)
     pooled: int = 384
     phrase: int = 32
     voice: int = 96
@@ -24,6 +28,27 @@ class Shape:
     timbre: int = 96
     epochs: bool = True
     dropout: float = 0.1
+
+
+def rounded(values):
+    """Gradients pass as if nothing had been rounded."""
+    return values + (values.round() - values).detach()
+
+
+def in_bytes(weight):
+    """Each output's weights as whole numbers of up to 127, and what one of them is worth."""
+    worth = weight.detach().abs().flatten(1).amax(1).clamp(min=1e-9).view(-1, *[1] * (weight.ndim - 1)) / 127
+    return rounded(weight / worth), worth
+
+
+class Head(nn.Linear):
+    def forward(self, x):
+        return functional.linear(as_stored(x), torch.mul(*in_bytes(self.weight)), self.bias)
+
+
+def as_stored(x):
+    """What the kernel keeps of a layer's input: seven bits."""
+    return rounded((x * STEPS).clamp(0, MOST_STEPS)) / STEPS
 
 
 class Layer(nn.Module):
@@ -39,7 +64,10 @@ class Layer(nn.Module):
         self.norm = nn.BatchNorm2d(outputs)
 
     def forward(self, x):
-        y = functional.relu(self.norm(self.conv(functional.pad(x, (0, 0, self.history, 0)))))
+        x, conv = as_stored(x), self.conv
+        past, weight = functional.pad(x, (0, 0, self.history, 0)), torch.mul(*in_bytes(conv.weight))
+        y = functional.conv2d(past, weight, None, conv.stride, conv.padding, conv.dilation)
+        y = functional.relu(self.norm(y))
         return x + y if self.residual else y
 
 
@@ -54,9 +82,13 @@ class Encoder(nn.Module):
         self.merge = Layer(channels * bands + 2 * EPOCH_VALUES, shape.width)
         self.blocks = nn.ModuleList(Layer(shape.width, shape.width, 3, dilation=d) for d in shape.dilations)
         self.wide = Layer(shape.width, shape.pooled)
-        self.phrase = nn.Linear(shape.width, shape.phrase)
-        self.voice = nn.Linear(shape.width, shape.voice)
-        self.gauges = nn.Linear(shape.width, 4)  # speech, SNR, pooling weight, frame weight
+        self.fork = Layer(shape.width, shape.phrase_width)
+        self.phrase_blocks = nn.Sequential(
+            *(Layer(shape.phrase_width, shape.phrase_width, 3, dilation=d) for d in shape.phrase_dilations)
+        )
+        self.phrase = Head(shape.phrase_width, shape.phrase)
+        self.voice = Head(shape.width, shape.voice)
+        self.gauges = Head(shape.width, 4)  # speech, SNR, pooling weight, frame weight
         self.utterance = nn.Sequential(
             nn.BatchNorm1d(2 * shape.pooled),
             nn.Linear(2 * shape.pooled, shape.voiceprint + shape.timbre, bias=False),
@@ -77,10 +109,10 @@ class Encoder(nn.Module):
         x = self.merge(
             functional.dropout(x, self.shape.dropout, self.training)[:, :, None].permute(0, 3, 1, 2)
         )
-        for depth, block in enumerate(self.blocks, 1):
+        for index, block in enumerate(self.blocks):
+            if index == self.shape.fork_at:
+                phrase = self.phrase(frames_of(self.phrase_blocks(self.fork(x))))
             x = block(x)
-            if depth == self.shape.phrase_after:
-                phrase = self.phrase(frames_of(x))
         return phrase, self.voice(frames_of(x)), self.gauges(frames_of(x)), frames_of(self.wide(x))
 
     def pool(self, wide, weight):

@@ -18,6 +18,8 @@ from training.network import Encoder, Shape
 
 RATE, DECAY, MARGIN = 4e-3, 0.1, 0.2
 CHECKPOINT_STEPS = 100
+BLANK = 3
+"""A middling band level."""
 
 
 class Learner(nn.Module):
@@ -37,8 +39,9 @@ class Learner(nn.Module):
             losses.speaker_loss(voiceprint, self.voices, targets.voice, margin)
             + 0.5 * losses.speaker_loss(timbre, self.timbres, targets.voice // len(SPEEDS), margin)
             + losses.aligned_voice_loss(losses.aligned_similarity(voice, gauges, targets), targets)
-            + 0.15 * losses.phrase_loss(phrase, targets)
-            + 0.4 * losses.stretch_loss(phrase, targets)
+            + 0.3 * losses.phrase_loss(phrase, targets)
+            + 0.8 * losses.stretch_loss(phrase, targets)
+            + 0.5 * losses.presence_loss(phrase, targets)
             + losses.gauge_loss(gauges, targets)
         )
 
@@ -52,7 +55,7 @@ def masked(spectrum):
         at = torch.arange(size, device=spectrum.device) - first * size
         return (at >= 0) & (at < width * widest * (used < 0.5))
 
-    return spectrum.masked_fill(stripe(bands, bands / 8)[:, None] | stripe(hops, 10)[:, :, None], 0)
+    return spectrum.masked_fill(stripe(bands, bands / 8)[:, None] | stripe(hops, 10)[:, :, None], BLANK)
 
 
 def main():
@@ -60,7 +63,7 @@ def main():
     parser.add_argument("split", type=Path)
     parser.add_argument("--output", type=Path, default=WEIGHTS)
     parser.add_argument("--checkpoint", type=Path, default=Path("training.checkpoint"))
-    parser.add_argument("--steps", type=int, default=4800)
+    parser.add_argument("--steps", type=int, default=19_500)
     parser.add_argument("--rows", type=int, default=384)
     parser.add_argument("--without-tespap", action="store_true", help="for the ablation")
     args = parser.parse_args()

@@ -11,7 +11,7 @@ import soundfile
 from edgevoice.engines.fused import FusedEngine
 from edgevoice.engines.fused.evidence import Evidence
 from edgevoice.engines.fused.judging import Panel
-from edgevoice.engines.fused.search import Search, worth_judging
+from edgevoice.engines.fused.search import worth_judging
 from edgevoice.engines.fused.template import average
 from edgevoice.pipeline import utterances_in
 from edgevoice.settings import Endpoints
@@ -67,8 +67,8 @@ def first_half(word):
 
 def calibration_rounds(split: Path, maker: Path) -> Iterator[Round]:
     """A third are played backwards, to stand in for a language that the encoder has never heard."""
-    yield from fresh_rounds(split, maker, (2, 3, 3, 4) * 2, seed=7, backwards=False)
-    yield from fresh_rounds(split, maker, (2, 3, 3, 4), seed=8, backwards=True)
+    yield from fresh_rounds(split, maker, (2, 3, 3, 4) * 4, seed=7, backwards=False)
+    yield from fresh_rounds(split, maker, (2, 3, 3, 4) * 2, seed=8, backwards=True)
 
 
 def fresh_rounds(split: Path, maker: Path, lengths, seed: int, backwards: bool) -> Iterator[Round]:
@@ -102,8 +102,8 @@ def fresh_rounds(split: Path, maker: Path, lengths, seed: int, backwards: bool) 
                         (WORD_CHANGED, [*phrase[:at], other[0], *phrase[at + 1 :]]),
                         (WORD_MISSING, phrase[:at] + phrase[at + 1 :]),
                         (CUT_SHORT, phrase),
-                    ][rng.integers(4)]
-                    for kind, said in ((OWNER, phrase), wrong):
+                    ]
+                    for kind, said in [(OWNER, phrase), *wrong[take % 2 :: 2]]:
                         for door in (False, True):
                             utterances = say(folder, said, take, door, cut=kind == CUT_SHORT)
                             round_.recordings.append(Recording(folder.name, kind, door, utterances))
@@ -122,7 +122,7 @@ def trials_of(engine: FusedEngine, round_: Round) -> Iterator[Trial]:
             sayings = (
                 panel.saying(0, frames, ending)
                 for frames in utterances
-                for ending in worth_judging(Search(panel.phrases).push(frames.rows), 0)
+                for ending in worth_judging(panel.phrases, frames.rows)[0]
             )
             kind = recording.kind if recording.speaker == owner else IMPOSTOR
             endings = [saying.finding.evidence for saying in sayings if saying]

@@ -11,6 +11,8 @@ FRAME = 2 * HOP
 EPOCH_VALUES: int = lib.EV_EPOCH_VALUES
 EPOCH_BAND_HZ = (100, 3800)
 POWER_FLOOR = 1e-5
+NEPERS, EPOCH_GAIN = 2.5, 3
+"""These bring both kinds of value between 0 and 8."""
 
 
 class Filterbank:
@@ -60,5 +62,5 @@ class Framer:
         self._epoch_start = lib.ev_epoch_statistics(
             pointer(epochs), len(epochs), self._epoch_start, 2 * frames, pointer(statistics)
         )
-        spectrum = (np.log(powers + np.float32(POWER_FLOOR)) + 4) / 3
-        return spectrum.transpose(0, 2, 1), np.sqrt(np.minimum(statistics, 4))
+        spectrum = np.log(powers * np.float32(1 / POWER_FLOOR) + 1) * np.float32(1 / NEPERS)
+        return spectrum.transpose(0, 2, 1), EPOCH_GAIN * np.sqrt(np.minimum(statistics, 4))

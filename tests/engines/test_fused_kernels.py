@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from edgevoice.dsp.epochs import EpochCoder
 from edgevoice.dsp.frames import EPOCH_BAND_HZ, FRAME, HOP, Framer
 from edgevoice.engines.fused import spotter
-from edgevoice.engines.fused.encoder import SPEECH, WEIGHTS, Encoding, shipped_encoder, unit
+from edgevoice.engines.fused.encoder import SPEECH, WEIGHTS, Encoder, Encoding, shipped_encoder, unit
 from edgevoice.engines.fused.network import Run
 
 seeds = st.integers(0, 2**32 - 1)
@@ -35,7 +35,7 @@ def test_spectrum_matches_numpy(weights, seed, frames):
     power = np.abs(np.fft.rfft(hops * window, 2 * (bank.shape[1] - 1))) ** 2 @ bank.T
     level = np.convolve(power.mean(axis=1), np.ones(40) / 40)[: len(power), None]
     spectrum, _ = Framer(shipped_encoder().filterbank).push(audio)
-    assert spectrum.mT.reshape(power.shape) == pytest.approx((np.log(power / level + 1e-5) + 4) / 3, abs=2e-3)
+    assert spectrum.mT.reshape(power.shape) == pytest.approx(np.log1p(power / level / 1e-5) / 2.5, abs=2e-3)
 
 
 @given(seeds, st.integers(1, 10))
@@ -46,14 +46,18 @@ def test_epoch_statistics_count_each_epoch_in_the_hop_where_it_ends(seed, frames
         expected[end // HOP, sum(duration >= edge for edge in (3, 6, 11, 20, 36))] += duration / HOP
         expected[end // HOP, 6:] += 1 / 32, shape / 32
     _, statistics = Framer(shipped_encoder().filterbank).push(audio)
-    assert statistics.reshape(-1, 8) == pytest.approx(np.sqrt(expected.clip(max=4)), abs=1e-5)
+    assert statistics.reshape(-1, 8) == pytest.approx(3 * np.sqrt(expected.clip(max=4)), abs=1e-5)
+
+
+def stored(x):
+    return np.floor(x * 16 + 0.5).clip(0, 127) / 16
 
 
 def convolve(weights, name, x, stride=1, dilation=1, relu=True):
-    weight = weights[f"{name}.weight"].astype(float)
+    x, weight = stored(x), weights[f"{name}.weight"].astype(float)
     outputs, taps, reach, channels = weight.shape
     padded = np.pad(x, (((taps - 1) * dilation, 0), (reach // 2, reach // 2), (0, 0)))
-    y = weights[f"{name}.bias"] + sum(
+    y = weights[f"{name}.bias"] + weights[f"{name}.scale"] * sum(
         padded[tap * dilation :][: len(x), side : side + x.shape[1] : stride] @ weight[:, tap, side].T
         for tap in range(taps)
         for side in range(reach)
@@ -63,19 +67,28 @@ def convolve(weights, name, x, stride=1, dilation=1, relu=True):
 
 @pytest.mark.parametrize("frames", [1, 7, 25, 60])
 def test_network_matches_plain_convolutions(weights, frames):
-    encoder = shipped_encoder()
+    # Scales and biases on a binary grid leave nothing to the rounding of floats.
+    grids = {"scale": 2**16, "bias": 2**8}
+    weights = {
+        name: np.round(values * grid) / grid if (grid := grids.get(name.split(".")[-1])) else values
+        for name, values in weights.items()
+    }
+    encoder = Encoder(weights)
     spectrum, statistics = Framer(encoder.filterbank).push(speak()[11_000:][: frames * FRAME])
     x = spectrum
     for index, stride in enumerate(weights["strides"]):
         x = convolve(weights, f"plane{index}", x, stride)
     x = convolve(weights, "merge", np.c_[x.reshape(frames, -1), statistics][:, None])
     for index, dilation in enumerate(weights["dilations"]):
+        if index == weights["fork_at"]:
+            phrase = convolve(weights, "fork", x)
         x = convolve(weights, f"block{index}", x, dilation=dilation)
-        if index + 1 == weights["phrase_after"]:
-            phrase = convolve(weights, "phrase", x, relu=False)
+    for index, dilation in enumerate(weights["phrase_dilations"]):
+        phrase = convolve(weights, f"phrase_block{index}", phrase, dilation=dilation)
+    heads = convolve(weights, "phrase", phrase, relu=False), convolve(weights, "heads", x, relu=False)
+    expected = np.dstack([convolve(weights, "wide", x), *heads])
     rows = Run(encoder.network).push(spectrum, statistics)
-    expected = np.dstack([convolve(weights, "wide", x), phrase, convolve(weights, "heads", x, relu=False)])
-    assert rows[:, encoder.spectrum.stop :] == pytest.approx(expected[:, 0], abs=1e-3, rel=1e-3)
+    assert rows[:, encoder.spectrum.stop :] == pytest.approx(expected[:, 0], abs=1e-5)
 
 
 @given(st.lists(st.integers(0, 20_000), max_size=8))

@@ -40,8 +40,10 @@ AARCH64 = ("aarch64-linux-gnu-gcc", "-static")
 TARGETS = {
     "this CPU": (("gcc",), ()),
     "x86-64 without AVX": (X86_64, ("qemu-x86_64", "-cpu", "qemu64")),
+    "x86-64 with SSSE3": (X86_64, ("qemu-x86_64", "-cpu", "Nehalem")),
     "x86-64 with AVX2": (X86_64, ("qemu-x86_64", "-cpu", "Haswell")),
     "Cortex-A53": (AARCH64, ("qemu-aarch64", "-cpu", "cortex-a53")),
+    "Cortex-A76": (AARCH64, ("qemu-aarch64", "-cpu", "cortex-a76")),
 }
 
 
@@ -120,7 +122,9 @@ def test_the_emulated_old_cpu_really_lacks_avx(tmp_path):
     )
 
 
-@pytest.mark.parametrize(("source", "function"), HOT_FUNCTIONS)
+@pytest.mark.parametrize(
+    ("source", "function"), [*HOT_FUNCTIONS, ("dense", "neon_products"), ("dense", "sdot_products")]
+)
 def test_hot_loops_use_neon(tmp_path, source, function):
     # -fno-inline keeps each hot function apart; its EV_INLINE helpers are still inlined.
     output_of(AARCH64[0], *WHEEL_FLAGS, "-fno-inline", "-c", CSRC / f"{source}.c", "-o", tmp_path / "hot.o")
@@ -129,6 +133,6 @@ def test_hot_loops_use_neon(tmp_path, source, function):
     jumps = re.findall(r"(\w+):\t(?:b\.?\w\w|b|[ct]bn?z)\t.*?(\w+) <", body)
     loops = [range(int(target, 16), int(place, 16)) for place, target in jumps]
     arithmetic = re.findall(
-        r"(\w+):\t(?:fml|fmul|fadd|fsub|f?a?cg|fcm|add|[su]add|[su]?ml)\w*\tv\d+\.(?:4s|8h|16b)", body
+        r"(\w+):\t(?:fml|fmul|fadd|fsub|f?a?cg|fcm|add|sdot|[su]ad[ad]|[su]?ml)\w*\tv\d+\.(?:4s|8h|16b)", body
     )
     assert any(int(place, 16) in loop for place in arithmetic for loop in loops)

@@ -1,7 +1,7 @@
 """Turns evidence into a phrase score and a voice score. training/calibrate.py fits the numbers."""
 
 from functools import cache
-from math import log
+from math import inf, log
 from pathlib import Path
 
 import msgspec
@@ -50,10 +50,13 @@ class Calibration(msgspec.Struct, frozen=True):
         return min(_dot(self.phrase_weights, self.phrase_terms(evidence)), overall, unbroken)
 
     def score(self, evidence: Evidence, threshold: float) -> float:
-        """The voice score. Any other check that fails holds it below the threshold, by how it failed."""
+        return min(self.voice_score(evidence), self.ceiling(evidence, threshold))
+
+    def ceiling(self, evidence: Evidence, threshold: float) -> float:
+        """Any check that fails holds the voice score below the threshold, by how badly it failed."""
         audible = 20 * min(evidence.clarity - self.least_clarity, evidence.speech - LEAST_SPEECH)
-        failures = [threshold + margin / 4 for margin in (self.phrase_score(evidence), audible) if margin < 0]
-        return min([self.voice_score(evidence), *failures])
+        margin = min(self.phrase_score(evidence), audible)
+        return threshold + margin / 4 if margin < 0 else inf
 
     def threshold(self, security: SecurityLevel, users: int = 1) -> float:
         """Each user is another chance for an impostor, so each must be that much harder to pass for."""

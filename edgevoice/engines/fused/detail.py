@@ -11,7 +11,7 @@ FORMANT_BANDS, HARMONIC_BANDS = 6.0, 2.5
 RESOLVED = slice(2, 34)
 """The bands, up to about 1.4 kHz, that are narrow enough to part one harmonic from the next."""
 TELEPHONE_HANDICAP = 0.08
-TELEPHONE_BANDS, EMPTY = 56, -2.4
+TELEPHONE_BANDS, EMPTY = 56, 0.125
 """Audio sampled at 8 kHz fills the bands up to about 3.4 kHz, and leaves those past 4.4 kHz at the floor."""
 
 
@@ -35,6 +35,14 @@ def of_bands_heard(by_band: Floats, spectrum: Floats) -> Floats:
 def harmonics_of(spectrum: Floats) -> Floats:
     """A unit vector for each frame, which turns with the pitch."""
     return unit(spectrum @ _less_its_neighbours(spectrum.shape[-1], HARMONIC_BANDS)[:, RESOLVED])
+
+
+def agreement(first: Floats, second: Floats) -> Floats:
+    """How alike each frame's departures from the phrase's mean are, above what is usual in this saying."""
+    mean = np.full(len(first), 1 / len(first), np.float32)
+    first, second = first - mean @ first, second - mean @ second
+    cosines = np.vecdot(first, second) / np.sqrt(np.vecdot(first, first) * np.vecdot(second, second) + 1e-12)
+    return np.asarray(cosines - mean @ cosines, np.float32)
 
 
 def correlations(first: Floats, second: Floats, weight: Floats) -> Floats:

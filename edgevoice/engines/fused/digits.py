@@ -45,7 +45,7 @@ def check_answer(model: Model, digits: Sequence[int], audio: Samples, security: 
     asked = [every[digit] for digit in digits]
     panel = Panel(encoder, calibration, {"": joined(asked)}, calibration.threshold(security) - ALLOWANCE)
     frames = Frames(0, encoder.encode(audio))
-    finding = panel.best(0, frames, Search(panel.phrases).push(frames.rows))
+    finding = panel.best(0, frames)
     if not finding or not finding.match.passed or _stray_rows(frames.rows, finding) > STRAY_ROWS:
         return False
     return _transcribed(Templates([t.phrase for t in every], encoder.phrase), frames.rows) == list(digits)

@@ -1,20 +1,23 @@
 """How a stretch of speech compares with a template. `rows` span the match; `path` gives each frame's row."""
 
+from math import exp, log
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edgevoice.engines.fused.detail import correlations, harmonics_of, of_bands_heard, peaks_of
+from edgevoice.engines.fused.detail import agreement, correlations, harmonics_of, of_bands_heard, peaks_of
 from edgevoice.engines.fused.encoder import FRAME_WEIGHT, SNR, SPEECH, Encoder, unit
 from edgevoice.engines.fused.template import Template
 from edgevoice.values import Floats
 
-STRETCH, LAST_STRETCH = 16, 9
-"""Frames in each part of a phrase that must match by itself: about a syllable, and less at the end."""
-HURRIED = 0.15
+STRETCH, END_STRETCH = 16, 9
+"""Frames in each part of a phrase that must match by itself: about a syllable, and less at either end."""
+FIRST_ALLOWANCE, LAST_ALLOWANCE = 0.11, -0.08
+HURRIED, DETAIL_GAIN = 0.24, 0.65
+SHARPNESS = 13
+"""Of the soft minimum, by which two doubtful parts count for more than one."""
 UNLIKE = 0.45
-SURE_SPEECH, SILENT_ENDING = 0.75, 0.5
 LOW_BANDS = 20
 
 
@@ -52,13 +55,14 @@ def voice_likeness(encoder: Encoder, template: Template, rows: Floats, path: NDA
 def of_phrase(
     encoder: Encoder, template: Template, rows: Floats, path: NDArray[np.int32], cost: float
 ) -> Evidence:
-    fit, speech = phrase_likeness(encoder, template, rows, path) - template.usual_fit, rows[path, SPEECH]
+    fit = phrase_likeness(encoder, template, rows, path) - template.usual_fit
+    fit += DETAIL_GAIN * agreement(template.peaks, peaks_of(rows[path, encoder.spectrum]))
     return Evidence(
         phrase=1 - float(cost),
-        worst_stretch=_worst_stretch(fit, path, speech),
+        worst_stretch=_worst_stretch(fit, path),
         interruption=_interruption(encoder, template, rows, path),
         clarity=float(rows[path, SNR].sum()) / len(path),
-        speech=float(speech.sum()) / len(path),
+        speech=float(rows[path, SPEECH].sum()) / len(path),
         consistency=template.consistency.item(),
         frames=len(path),
     )
@@ -85,18 +89,21 @@ def with_voice(
     )
 
 
-def _worst_stretch(fit: Floats, path: NDArray[np.int32], speech: Floats) -> float:
-    """A word that is left out hides by being hurried over, and an ending by being matched with silence."""
+def _worst_stretch(fit: Floats, path: NDArray[np.int32]) -> float:
+    """A sound that is left out hides by being hurried over."""
     fit[1:] -= HURRIED * (path[1:] == path[:-1])
-    stretch = min(STRETCH, len(fit))
-    worst = np.convolve(fit, np.ones(stretch, np.float32), "valid").min() / stretch
-    ending = fit[-LAST_STRETCH:] + SILENT_ENDING * np.minimum(speech[-LAST_STRETCH:] - SURE_SPEECH, 0)
-    return float(min(worst, ending.sum() / len(ending)))
+    stretch, end = min(STRETCH, len(fit)), min(END_STRETCH, len(fit))
+    parts = (
+        float(np.correlate(fit, np.ones(stretch, np.float32)).min()) / stretch,
+        float(fit[:end].sum()) / end + FIRST_ALLOWANCE,
+        float(fit[-end:].sum()) / end + LAST_ALLOWANCE,
+    )
+    return -log(sum(exp(-SHARPNESS * part) for part in parts)) / SHARPNESS
 
 
 def _interruption(encoder: Encoder, template: Template, rows: Floats, path: NDArray[np.int32]) -> float:
     longest = 0.0
-    for frame in np.flatnonzero(path[1:] - path[:-1] > LAST_STRETCH).tolist():
+    for frame in np.flatnonzero(path[1:] - path[:-1] > END_STRETCH).tolist():
         between = rows[path[frame] + 1 : path[frame + 1]]
         likeness = (between[:, encoder.phrase] @ template.phrase[frame : frame + 2].T).max(axis=1)
         longest = max(longest, float(between[likeness < UNLIKE, SPEECH].sum()))

@@ -48,8 +48,11 @@ class Panel:
         path = self.phrases.path(which, rows)
         return None if path is None else Saying(self, which, frames, ending, rows, path)
 
-    def best(self, which: int, frames: Frames, endings: list[Ending]) -> Finding | None:
-        sayings = (self.saying(which, frames, ending) for ending in worth_judging(endings, which))
+    def best(self, which: int, frames: Frames) -> Finding | None:
+        return self.best_of(which, frames, worth_judging(self.phrases, frames.rows)[which])
+
+    def best_of(self, which: int, frames: Frames, endings: list[Ending]) -> Finding | None:
+        sayings = (self.saying(which, frames, ending) for ending in endings)
         findings = (saying.finding for saying in sayings if saying)
         return max(findings, key=lambda finding: finding.match.score, default=None)
 
@@ -72,10 +75,8 @@ class Saying:
     def finding(self) -> Finding:
         panel, calibration, rows = self._panel, self._panel.calibration, self._frames.between(*self._span)
         evidence = with_voice(panel.encoder, panel.templates[self._which], rows, self._path, self._evidence)
-        voice = calibration.voice_score(evidence)
-        score = (
-            calibration.score(evidence, panel.threshold) if isfinite(voice + self.phrase_score) else -np.inf
-        )
+        voice, ceiling = calibration.voice_score(evidence), calibration.ceiling(evidence, panel.threshold)
+        score = min(voice, ceiling) if isfinite(voice + self.phrase_score) else -np.inf
         reason: Literal["match", "no_match", "poor_audio"] = "match"
         if score < panel.threshold:
             reason = "poor_audio" if evidence.clarity < calibration.least_clarity else "no_match"

@@ -5,19 +5,22 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edgevoice.dsp.frames import EPOCH_VALUES
-from edgevoice.kernel import ffi, lib, pointer
+from edgevoice.kernel import aligned, ffi, lib, pointer
 from edgevoice.values import Floats
 
-TILE = 24
+STEPS, MOST_STEPS = 16, 127
+"""A layer's input is a whole number of sixteenths, from 0 to this many."""
+TILE: int = 2 * lib.EV_ROW_GROUP
 """Frames computed at a time: few enough that the workspace stays in cache."""
 PANEL: int = lib.EV_PANEL
 
 
 @dataclass(frozen=True)
 class _Buffer:
-    """`history + TILE` frames of `step` floats in the workspace, each with `margin` zeros at either end."""
+    """`history + TILE` frames of `step` bytes in the workspace, each with `margin` zeros at either end."""
 
     at: int
     step: int
@@ -28,90 +31,110 @@ class _Buffer:
     def current(self) -> int:
         return self.at + self.history * self.step + self.margin
 
-    def view(self, workspace: Floats) -> Floats:
+    def view(self, workspace: NDArray[np.uint8]) -> NDArray[np.uint8]:
         first = self.current - self.margin
         frames = workspace[first : first + TILE * self.step].reshape(TILE, self.step)
         return frames[:, self.margin : self.step - self.margin]
 
 
-def aligned_zeros(size: int) -> Floats:
-    """Vector loads that straddle cache lines take twice as long."""
-    spare = np.zeros(size + 16, np.float32)
-    skip = -spare.ctypes.data % 64 // 4
-    return spare[skip : skip + size]
-
-
 class Network:
-    """Weights are named `<layer>.weight`, as (output, frame, band, input), and `<layer>.bias`."""
+    """Each layer has `<name>.weight`, in bytes as (output, frame, band, input), `.scale` and `.bias`."""
 
     def __init__(self, weights: Mapping[str, Any], bands: int) -> None:
-        self.size = 0
+        self.size = self.most_sums = 0
+        self._weights = weights
         self._layers: list[dict[str, Any]] = []
-        planes = [(f"plane{i}", int(stride), 1) for i, stride in enumerate(weights["strides"])]
-        blocks = [(f"block{i}", 1, int(dilation)) for i, dilation in enumerate(weights["dilations"])]
-        inputs: dict[str, _Buffer] = {}
-        for name, stride, dilation in [*planes, ("merge", 1, 1), *blocks, ("wide", 1, 1)]:
-            outputs, frames, reach, channels = weights[f"{name}.weight"].shape
-            bands = bands if name.startswith("plane") else 1
-            source = self._reserve(bands * channels, (frames - 1) * dilation, reach // 2 * channels)
-            if inputs:
-                self._layers[-1] |= {"output_at": source.current, "output_frame_step": source.step}
-            inputs[name], bands = source, -(-bands // stride)
-            residual = outputs == channels and stride == 1
-            self._add(weights, name, source.at, source.step, bands=bands, relu=1, history=source.history)
-            self._layers[-1] |= {
-                "input_band_step": stride * channels,
-                "tap_step": dilation * source.step,
-                "residual_at": source.current if residual else -1,
-            }
-        for name, source in (
-            ("phrase", inputs[f"block{weights['phrase_after']}"]),
-            ("heads", inputs["wide"]),
-        ):
-            self._add(weights, name, source.current, source.step, bands=1, residual_at=-1)
-
-        column = len(weights["filterbank"])
-        self.columns = {"spectrum": slice(0, column)}
+        self._inputs: dict[str, _Buffer] = {}
+        self.columns = {"spectrum": slice(0, bands)}
         """Of a row of results. The caller fills in the spectrum."""
-        self.width = column + sum(layer["outputs"] for layer in self._layers[-3:])
-        self.result = self._reserve(self.width)
-        for name, layer in zip(("wide", "phrase", "heads"), self._layers[-3:], strict=True):
-            layer |= {"output_at": self.result.at + column, "output_frame_step": self.width}
-            self.columns[name] = slice(column, column := column + layer["outputs"])
-        self.spectrum, self.merge = inputs["plane0"], inputs["merge"]
-        self.kernel = ffi.new("ev_layer[]", self._layers)
+        self.width = bands
+        for index, stride in enumerate(weights["strides"].tolist()):
+            self._follow(f"plane{index}", bands, stride)
+            bands = -(-bands // stride)
+        self._follow("merge")
+        for index, dilation in enumerate(weights["dilations"].tolist()):
+            self._follow(f"block{index}", dilation=dilation)
+        self._follow("wide", result=True)
+        self._branch("fork", f"block{weights['fork_at']}")
+        for index, dilation in enumerate(weights["phrase_dilations"].tolist()):
+            self._follow(f"phrase_block{index}", dilation=dilation)
+        self._follow("phrase", result=True)
+        self._branch("heads", "wide", result=True)
+        for linear in self._layers[-2:]:
+            linear["floor"] = -np.inf
+        self.spectrum, self.merge = self._inputs["plane0"], self._inputs["merge"]
+        self.kernel = ffi.new("ev_layer[]", [{"output_step": self.width} | layer for layer in self._layers])
 
-    def _reserve(self, values: int, history: int = 0, margin: int = 0) -> _Buffer:
+    def _follow(
+        self, name: str, bands: int = 1, stride: int = 1, dilation: int = 1, result: bool = False
+    ) -> None:
+        """Add a layer that reads the output of the last."""
+        outputs, frames, reach, channels = self._weights[f"{name}.weight"].shape
+        source = self._reserve(bands * channels, (frames - 1) * dilation, reach // 2 * channels)
+        if self._layers:
+            self._layers[-1] |= {"output_at": source.current, "output_step": source.step}
+        self._inputs[name] = source
+        self._add(name, source, source.at + channels * np.arange(0, bands, stride), result)
+        self._layers[-1] |= {"tap_step": dilation * source.step, "history": source.history}
+        if outputs == channels and stride == 1:
+            self._layers[-1]["residual_at"] = source.current
+
+    def _branch(self, name: str, beside: str, result: bool = False) -> None:
+        """Add a layer that reads the current frame of another's input."""
+        source = self._inputs[beside]
+        self._add(name, source, np.array([source.current]), result)
+
+    def _reserve(self, values: int, history: int, margin: int) -> _Buffer:
         buffer = _Buffer(self.size, values + 2 * margin, history, margin)
-        self.size += -(-(history + TILE) * buffer.step // PANEL) * PANEL
+        self.size += ((history + TILE) * buffer.step // 64 + 2) * 64  # A padded run reads a little further.
         return buffer
 
-    def _add(self, weights: Mapping[str, Any], name: str, at: int, step: int, **fields: int) -> None:
-        weight = weights[f"{name}.weight"]
-        outputs, frames, reach, channels = weight.shape
-        panels = aligned_zeros(weight.size)
-        panels.reshape(outputs // PANEL, -1, PANEL)[:] = weight.reshape(outputs // PANEL, PANEL, -1).mT
+    def _add(self, name: str, source: _Buffer, runs: NDArray[Any], result: bool) -> None:
+        """`runs` are where each band's inputs begin in the first frame."""
+        weight, scale, bias = (self._weights[f"{name}.{part}"] for part in ("weight", "scale", "bias"))
+        outputs, taps = weight.shape[:2]
+        weight = weight.reshape(outputs, taps, -1)
+        weight = np.pad(weight, ((0, 0), (0, 0), (0, -weight.shape[2] % 4)))
+        unit = np.float32(1 if result else STEPS)
+        arrays = {
+            "weights": aligned(weight.reshape(outputs // PANEL, PANEL, -1, 4).swapaxes(1, 2)),
+            "scale": aligned(np.tile(scale * unit / STEPS, len(runs))),
+            "bias": aligned(np.tile(bias * unit, len(runs))),
+            "rows_at": np.add.outer(source.step * np.arange(TILE), runs).astype(np.int32),
+        }
+        self.most_sums = max(self.most_sums, TILE * len(runs) * outputs)
         self._layers.append(
-            {"weights": pointer(panels), "bias": pointer(weights[f"{name}.bias"]), "outputs": outputs}
-            | {"taps": frames, "run": reach * channels, "input_at": at, "input_frame_step": step, **fields}
+            {field: pointer(array) for field, array in arrays.items()}
+            | {"outputs": outputs, "taps": taps, "run": weight.shape[2], "bands": len(runs)}
+            | {"input_at": source.at, "input_step": source.step, "residual_at": -1, "to_results": result}
         )
+        if result:
+            self._layers[-1]["output_at"] = self.width
+            self.columns[name] = slice(self.width, self.width + outputs)
+            self.width += outputs
+
+
+def in_steps(values: Floats) -> NDArray[np.uint8]:
+    """Of values that are not negative."""
+    return np.minimum(values * np.float32(STEPS) + np.float32(0.5), MOST_STEPS).astype(np.uint8)
 
 
 class Run:
     """The network's state over one stream."""
 
     def __init__(self, network: Network) -> None:
-        workspace = aligned_zeros(network.size)
-        self._arguments = (network.kernel, len(network.kernel), pointer(workspace))
+        workspace = aligned(np.zeros(network.size, np.uint8))
+        sums = aligned(np.empty(network.most_sums, np.int32))
+        self._arguments = (network.kernel, len(network.kernel), pointer(workspace), pointer(sums))
         self._spectrum = network.spectrum.view(workspace).reshape(TILE, -1, 2)
         self._statistics = network.merge.view(workspace)[:, -2 * EPOCH_VALUES :]
-        self._result = network.result.view(workspace)
+        self._width = network.width
 
     def push(self, spectrum: Floats, statistics: Floats) -> Floats:
-        rows = np.empty((len(spectrum), self._result.shape[1]), np.float32)
+        rows = np.empty((len(spectrum), self._width), np.float32)
+        levels, counts = in_steps(spectrum), in_steps(statistics)
         for first in range(0, len(rows), TILE):
             tile, frames = slice(first, first + TILE), min(TILE, len(rows) - first)
-            self._spectrum[:frames], self._statistics[:frames] = spectrum[tile], statistics[tile]
-            lib.ev_network_run(*self._arguments, frames)
-            rows[tile] = self._result[:frames]
+            self._spectrum[:frames], self._statistics[:frames] = levels[tile], counts[tile]
+            lib.ev_network_run(*self._arguments, frames, pointer(rows[tile]))
         return rows

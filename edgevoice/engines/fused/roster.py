@@ -6,7 +6,7 @@ from edgevoice.engines.fused.evidence import phrase_likeness, voice_likeness
 from edgevoice.engines.fused.judging import Finding, Panel
 from edgevoice.engines.fused.listener import FusedListener
 from edgevoice.engines.fused.rows import Frames
-from edgevoice.engines.fused.search import Search
+from edgevoice.engines.fused.search import worth_judging
 from edgevoice.values import Floats, Match
 
 
@@ -31,9 +31,8 @@ class FusedRoster:
 
     def findings(self, features: Frames) -> list[Finding]:
         """Each user's best ending. A listener stops at the first that passes, so it decides alike."""
-        endings = Search(self._panel.phrases).push(features.rows)
-        users = range(len(self._panel.names))
-        findings = (self._panel.best(which, features, endings) for which in users)
+        endings = worth_judging(self._panel.phrases, features.rows)
+        findings = (self._panel.best_of(which, features, own) for which, own in enumerate(endings))
         return sorted(filter(None, findings), key=lambda finding: -finding.match.score)
 
     def rank(self, features: Frames) -> list[Match]:
@@ -42,7 +41,7 @@ class FusedRoster:
     def explain(self, features: Frames, user: str) -> Explanation | None:
         """None if the recording is too short to hold the user's phrase."""
         which = self._panel.names.index(user)
-        finding = self._panel.best(which, features, Search(self._panel.phrases).push(features.rows))
+        finding = self._panel.best(which, features)
         if not finding:
             return None
         encoder, template = self._panel.encoder, self._panel.templates[which]

@@ -45,8 +45,12 @@ class Search:
         return [Ending(int(numbers[at]), costs[at], starts[at], peaks[at]) for at in found]
 
 
-def worth_judging(endings: list[Ending], which: int) -> list[Ending]:
-    """One template's good endings; failing any, its best, so that a miss still gets a score."""
-    own = [ending for ending in endings if ending.peaks[which] < np.inf]
-    good = [ending for ending in own if ending.peaks[which] < WORTH_JUDGING]
-    return good or sorted(own, key=lambda ending: ending.peaks[which])[:1]
+def worth_judging(templates: Templates, rows: Floats) -> list[list[Ending]]:
+    """Each template's good endings; failing any, its best, so that a miss still gets a score."""
+    endings = Search(templates).push(rows)
+    peaks = np.array([ending.peaks for ending in endings]).reshape(-1, len(templates.lengths))
+    best = (peaks == peaks.min(axis=0, initial=np.inf)) & (peaks < np.inf)
+    chosen: list[list[Ending]] = [[] for _ in templates.lengths]
+    for at, which in np.argwhere((peaks < WORTH_JUDGING) | best).tolist():
+        chosen[which].append(endings[at])
+    return chosen

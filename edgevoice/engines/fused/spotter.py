@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgevoice.engines.fused.encoder import SPEECH
-from edgevoice.engines.fused.network import aligned_zeros
-from edgevoice.kernel import ffi, lib, pointer
+from edgevoice.kernel import aligned, ffi, lib, pointer
 from edgevoice.values import Floats
 
 REACH: int = lib.EV_SPOT_REACH
@@ -32,8 +31,7 @@ class Templates:
             cells[first : first + len(template)] = template
             late = np.arange(max(len(template) - LAST_FRAMES, len(template) // 3), len(template))
             self.promising[first + late] = PROMISING_COST * (late + 1)
-        packed = aligned_zeros(cells.size)
-        packed.reshape(-1, values, 16)[:] = cells.reshape(-1, 16, values).mT
+        packed = aligned(cells.reshape(-1, 16, values).mT)
         self.fields = (
             *map(pointer, (packed, firsts, self.lengths)),
             *(len(templates), self.cells, values, HURRY_COST, PAUSE_COST, MISFIT_FROM),
