@@ -118,20 +118,41 @@ EV_HOT static void activate(const ev_layer *layer, const int32_t *restrict sums,
     }
 }
 
-void ev_network_run(const ev_layer *layers, int32_t count, uint8_t *workspace, int32_t *sums, int32_t frames,
-                    float *results)
+EV_HOT static void store(ev_input input, const float *restrict values, int32_t frames, uint8_t *restrict workspace)
 {
-    for (const ev_layer *layer = layers; layer < layers + count; layer++) {
-        fastest(layer)(layer, workspace, frames * layer->bands, sums);
-        for (int32_t frame = 0; frame < frames; frame++) {
-            const int32_t to = layer->output_at + frame * layer->output_step;
-            activate(layer, sums + frame * layer->bands * layer->outputs,
-                     layer->residual_at < 0 ? NULL : workspace + layer->residual_at + frame * layer->input_step,
-                     layer->to_results ? NULL : workspace + to, layer->to_results ? results + to : NULL);
+    for (int32_t frame = 0; frame < frames; frame++, values += input.count, workspace += input.step)
+        for (int32_t at = 0; at < input.count; at++) {
+            const float steps = values[at] * EV_STEPS + 0.5f, most = steps < 127 ? steps : 127;
+            workspace[input.at + at] = (uint8_t)(int32_t)(most > 0 ? most : 0);
         }
+}
+
+static void run_layer(const ev_layer *layer, uint8_t *workspace, int32_t *sums, int64_t first, int32_t frames,
+                      float *results)
+{
+    fastest(layer)(layer, workspace, frames * layer->bands, sums);
+    for (int32_t frame = 0; frame < frames; frame++, sums += layer->bands * layer->outputs) {
+        if (layer->to_results)
+            activate(layer, sums, NULL, NULL, results + layer->output_at + (first + frame) * layer->output_step);
+        else
+            activate(layer, sums, layer->residual_at < 0 ? NULL : workspace + layer->residual_at + frame * layer->input_step,
+                     workspace + layer->output_at + frame * layer->output_step, NULL);
     }
-    for (const ev_layer *layer = layers; layer < layers + count; layer++) {
-        uint8_t *input = workspace + layer->input_at;
-        memmove(input, input + frames * layer->input_step, (size_t)layer->history * layer->input_step);
+}
+
+void ev_network_run(const ev_network *network, uint8_t *workspace, int32_t *sums, const float *spectrum,
+                    const float *statistics, int32_t frames, float *results)
+{
+    const ev_layer *end = network->layers + network->count;
+    for (int64_t first = 0; first < frames; first += EV_TILE) {
+        const int32_t tile = frames - first < EV_TILE ? frames - first : EV_TILE;
+        store(network->spectrum, spectrum + first * network->spectrum.count, tile, workspace);
+        store(network->statistics, statistics + first * network->statistics.count, tile, workspace);
+        for (const ev_layer *layer = network->layers; layer < end; layer++)
+            run_layer(layer, workspace, sums, first, tile, results);
+        for (const ev_layer *layer = network->layers; layer < end; layer++) {
+            uint8_t *input = workspace + layer->input_at;
+            memmove(input, input + tile * layer->input_step, (size_t)layer->history * layer->input_step);
+        }
     }
 }

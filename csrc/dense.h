@@ -4,14 +4,15 @@
    agree and two products fit 16 bits, so every CPU reaches the same sums. */
 
 #define EV_PANEL 16
-#define EV_ROW_GROUP 12
+#define EV_STEPS 16 /* in an input of 1 */
+#define EV_TILE 24  /* frames computed at a time: few enough to stay in cache, and a multiple of any ROWS */
 
 /* One row of outputs is computed for each frame and band, from `taps` runs of `run` inputs.
    Positions (`*_at`) and steps count bytes in the workspace, or floats in the results. */
 typedef struct {
     const int8_t *weights;     /* [outputs / EV_PANEL][taps][run / 4][EV_PANEL][4] */
     const float *scale, *bias; /* [bands][outputs] */
-    const int32_t *rows_at;    /* [frames][bands] each row's first run, to a whole EV_ROW_GROUP of rows */
+    const int32_t *rows_at;    /* [EV_TILE][bands] where each row's first run is */
     int32_t outputs, taps, run, bands, tap_step;
     float floor;               /* the least output; 0 for a layer that feeds another */
     int32_t to_results, output_at, output_step;
@@ -20,7 +21,19 @@ typedef struct {
     int32_t history;     /* input frames that the next call still needs */
 } ev_layer;
 
-/* Runs the layers in order, then moves each one's history to the front of its input. `sums` is scratch
-   for the outputs of any layer's `rows_at`. Results do not depend on how frames are split among calls. */
-void ev_network_run(const ev_layer *layers, int32_t count, uint8_t *workspace, int32_t *sums, int32_t frames,
-                    float *results);
+/* A frame's `count` values are rounded to steps, and stored from `at`, `step` bytes a frame. */
+typedef struct {
+    int32_t count, at, step;
+} ev_input;
+
+typedef struct {
+    const ev_layer *layers;
+    int32_t count;
+    ev_input spectrum, statistics;
+} ev_network;
+
+/* Runs the layers in order, a tile at a time, and after each moves every layer's history to the front of its
+   input. `sums` is scratch for a tile of any layer's outputs. Results do not depend on how frames are split
+   among calls. */
+void ev_network_run(const ev_network *network, uint8_t *workspace, int32_t *sums, const float *spectrum,
+                    const float *statistics, int32_t frames, float *results);

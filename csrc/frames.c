@@ -56,26 +56,47 @@ EV_HOT static void lane_powers(const ev_filterbank *bank, const float *samples, 
     }
 }
 
-void ev_band_powers(const ev_filterbank *bank, const float *samples, int32_t hops, float *levels, float *scratch,
-                    float *powers)
+/* Of a number that is 1 or more. libm's does not vectorise. */
+EV_INLINE float logarithm(float x)
+{
+    union {
+        float value;
+        int32_t bits;
+    } near_one = {x};
+    const int32_t twos = (near_one.bits - 0x3f3504f3) >> 23; /* leaves it within a factor of root 2 */
+    near_one.bits -= twos << 23;
+    const float s = (near_one.value - 1) / (near_one.value + 1), square = s * s;
+    return 0.69314718f * twos + s * (2 + square * (2 / 3.0f + square * (2 / 5.0f + square * (2 / 7.0f))));
+}
+
+EV_HOT static void lane_levels(const ev_filterbank *bank, int32_t hops, float *restrict recent, lanes *restrict bands)
+{
+    lanes totals = {0}, sums = {0}, gains;
+    for (int32_t band = 0; band < bank->bands; band++)
+        EACH_LANE totals[lane] += bands[band][lane];
+    float means[EV_LEVEL_HOPS + LANES];
+    memcpy(means, recent, sizeof(float) * EV_LEVEL_HOPS);
+    EACH_LANE means[EV_LEVEL_HOPS + lane] = totals[lane] / bank->bands;
+    memcpy(recent, means + hops, sizeof(float) * EV_LEVEL_HOPS);
+    for (int past = 1; past <= EV_LEVEL_HOPS; past++)
+        EACH_LANE sums[lane] += means[past + lane];
+    EACH_LANE gains[lane] = 1 / (sums[lane] / EV_LEVEL_HOPS + 1e-20f) / bank->floor;
+    const float unit = 1 / bank->nepers;
+    for (int32_t band = 0; band < bank->bands; band++)
+        EACH_LANE bands[band][lane] = logarithm(1 + bands[band][lane] * gains[lane]) * unit;
+}
+
+void ev_band_levels(const ev_filterbank *bank, const float *samples, int32_t frames, float *recent, float *scratch,
+                    float *levels)
 {
     lanes *re = (lanes *)scratch, *im = re + bank->size / 2, *bins = im + bank->size / 2, *bands = bins + bank->size / 2;
-    for (; hops > 0; hops -= LANES, samples += LANES * EV_FRAMES_HOP) {
+    for (int32_t hops = 2 * frames; hops > 0; hops -= LANES, samples += LANES * EV_FRAMES_HOP) {
         const int32_t used = hops < LANES ? hops : LANES;
         lane_powers(bank, samples, used, re, im, bins, bands);
-        lanes totals = {0};
-        for (int32_t band = 0; band < bank->bands; band++)
-            EACH_LANE totals[lane] += bands[band][lane];
-        for (int32_t hop = 0; hop < used; hop++) {
-            memmove(levels, levels + 1, sizeof(float) * (EV_LEVEL_HOPS - 1));
-            levels[EV_LEVEL_HOPS - 1] = totals[hop] / bank->bands;
-            float level = 0;
-            for (int past = 0; past < EV_LEVEL_HOPS; past++)
-                level += levels[past];
-            const float gain = 1 / (level / EV_LEVEL_HOPS + 1e-20f);
-            for (int32_t band = 0; band < bank->bands; band++)
-                *powers++ = bands[band][hop] * gain;
-        }
+        lane_levels(bank, used, recent, bands);
+        for (int32_t hop = 0; hop < used; hop += 2)
+            for (int32_t band = 0; band < bank->bands; band++, levels += 2)
+                memcpy(levels, &bands[band][hop], 2 * sizeof(float));
     }
 }
 

@@ -30,26 +30,30 @@ EV_INLINE float within_one(float value) { return value > 1 ? 1 : value > -1 ? va
 /* The sound's contrast on a print's axes, so that one peak's cells for all shifts lie side by side. */
 EV_INLINE void draw_map(const ev_replay_sound *sound, int8_t *map) {
     memset(map, 0, EV_REPLAY_MAP_BYTES);
+    int32_t below[BINS], bins = 1;
+    float above[BINS];
+    for (; bins < BINS && (below[bins] = (int32_t)((float)bins * sound->speed)) + 1 < BINS; bins++)
+        above[bins] = (float)bins * sound->speed - (float)below[bins];
     for (int column = 0; column < COLUMNS; column++) {
         int32_t frame = nearest(sound->centre + 2.0f * (float)(column - MIDDLE) / sound->speed);
         if (frame < 0 || frame >= sound->frames) continue;
         const float *row = sound->contrast + frame * BINS;
-        for (int bin = 1; bin < BINS; bin++) {
-            float at = (float)bin * sound->speed;
-            int below = (int)at;
-            if (below + 1 >= BINS) break;
-            float contrast = row[below] + (at - (float)below) * (row[below + 1] - row[below]);
-            map[bin * COLUMNS + column] = (int8_t)nearest(LEVELS * within_one(contrast));
-        }
+        float low[BINS], high[BINS];
+        int32_t levels[BINS];
+        for (int bin = 1; bin < bins; bin++) low[bin] = row[below[bin]], high[bin] = row[below[bin] + 1];
+        for (int bin = 1; bin < bins; bin++)
+            levels[bin] = nearest(LEVELS * within_one(low[bin] + above[bin] * (high[bin] - low[bin])));
+        for (int bin = 1; bin < bins; bin++) map[bin * COLUMNS + column] = (int8_t)levels[bin];
     }
 }
 
-EV_HOT void ev_replay_scan(const ev_replay_sound *sound, const uint8_t *prints, int32_t count, int8_t *map,
-                           int32_t *fits, float *centres) {
+EV_HOT void ev_replay_scan(const ev_replay_sound *sound, const uint8_t *prints, const int32_t *chosen, int32_t count,
+                           int8_t *map, int32_t *fits, float *centres) {
     draw_map(sound, map);
-    for (int32_t index = 0; index < count; index++, prints += 3 * PEAKS + 1) {
+    for (int32_t index = 0; index < count; index++) {
+        const uint8_t *print = prints + (int64_t)chosen[index] * (3 * PEAKS + 1);
         int32_t starts[PEAKS];
-        for (int peak = 0; peak < PEAKS; peak++) starts[peak] = prints[PEAKS + peak] * COLUMNS + prints[peak];
+        for (int peak = 0; peak < PEAKS; peak++) starts[peak] = print[PEAKS + peak] * COLUMNS + print[peak];
         int16_t totals[SHIFTS] = {0};
         for (int first = 0; first < PEAKS; first += RUN) {
             for (int shift = 0; shift < SHIFTS; shift++) {

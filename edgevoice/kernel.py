@@ -3,11 +3,11 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from edgevoice._kernel import ffi, lib
 
-__all__ = ["aligned", "ffi", "lib", "pointer"]
+__all__ = ["aligned", "aligned_empty", "ffi", "lib", "pointer"]
 
 _C_TYPES = {
     np.dtype(name): ffi.typeof(f"{c_name}[]")
@@ -24,11 +24,16 @@ _C_TYPES = {
 }
 
 
+def aligned_empty(size: int, dtype: DTypeLike) -> NDArray[Any]:
+    """It starts on a cache line. Vector loads that straddle two take twice as long."""
+    spare = np.empty(size + 64, dtype)
+    skip = -int(ffi.cast("uintptr_t", pointer(spare))) % 64 // spare.itemsize
+    return spare[skip : skip + size]
+
+
 def aligned(array: NDArray[Any]) -> NDArray[Any]:
-    """A flat copy that starts on a cache line. Vector loads that straddle two take twice as long."""
-    spare = np.empty(array.nbytes + 64, np.uint8)
-    skip = -int(ffi.cast("uintptr_t", pointer(spare))) % 64
-    copy = spare[skip : skip + array.nbytes].view(array.dtype)
+    """A flat copy."""
+    copy = aligned_empty(array.size, array.dtype)
     copy.reshape(array.shape)[...] = array
     return copy
 

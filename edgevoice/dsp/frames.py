@@ -3,7 +3,7 @@
 import numpy as np
 
 from edgevoice.dsp.epochs import EpochCoder
-from edgevoice.kernel import ffi, lib, pointer
+from edgevoice.kernel import aligned_empty, ffi, lib, pointer
 from edgevoice.values import Floats, Samples
 
 HOP: int = lib.EV_FRAMES_HOP
@@ -33,7 +33,8 @@ class Filterbank:
             weights[used],
         )
         self._tables = [pointer(table) for table in tables]
-        self.kernel = ffi.new("ev_filterbank *", (self.size, self.window_size, self.bands, *self._tables))
+        sizes = self.size, self.window_size, self.bands
+        self.kernel = ffi.new("ev_filterbank *", (*sizes, *self._tables, POWER_FLOOR, NEPERS))
 
 
 class Framer:
@@ -43,8 +44,8 @@ class Framer:
         self._bank = bank
         self._overlap = bank.window_size - HOP
         self._held = np.zeros(self._overlap, np.float32)
-        self._levels = pointer(np.zeros(lib.EV_LEVEL_HOPS, np.float32))
-        self._scratch = pointer(np.empty(24 * bank.size + 16 * bank.bands, np.float32))
+        self._recent = pointer(np.zeros(lib.EV_LEVEL_HOPS, np.float32))
+        self._scratch = pointer(aligned_empty(24 * bank.size + 16 * bank.bands, np.float32))
         self._coder = EpochCoder(*EPOCH_BAND_HZ)
         self._epoch_start = 0
 
@@ -53,14 +54,13 @@ class Framer:
         held = np.concatenate((self._held, samples))
         frames = (len(held) - self._overlap) // FRAME
         self._held = held[frames * FRAME :]
-        powers = np.empty((frames, 2, self._bank.bands), np.float32)
-        lib.ev_band_powers(
-            self._bank.kernel, pointer(held), 2 * frames, self._levels, self._scratch, pointer(powers)
+        levels = np.empty((frames, self._bank.bands, 2), np.float32)
+        lib.ev_band_levels(
+            self._bank.kernel, pointer(held), frames, self._recent, self._scratch, pointer(levels)
         )
         epochs = self._coder.push(held[self._overlap : self._overlap + frames * FRAME])
         statistics = np.empty((frames, 2 * EPOCH_VALUES), np.float32)
         self._epoch_start = lib.ev_epoch_statistics(
             pointer(epochs), len(epochs), self._epoch_start, 2 * frames, pointer(statistics)
         )
-        spectrum = np.log(powers * np.float32(1 / POWER_FLOOR) + 1) * np.float32(1 / NEPERS)
-        return spectrum.transpose(0, 2, 1), EPOCH_GAIN * np.sqrt(np.minimum(statistics, 4))
+        return levels, EPOCH_GAIN * np.sqrt(np.minimum(statistics, 4))

@@ -42,6 +42,8 @@ SPEED_HANDICAP = 1.5
 # A print of a short or noisy take fits even its own copy poorly, so it is ranked against its own best.
 _FIT_WEIGHTS = np.maximum(np.linspace(0, 1, 256, dtype=np.float32), 0.3) ** -1.3
 _WINDOW = np.hanning(FRAME + 1)[:-1].astype(np.float32)
+_MIDDLE = np.resize(np.array([1, -1], np.complex64), BINS)
+"""Moves phases to the frame's middle, where they are alike in all the bins of one peak."""
 
 
 def _band_mean(width: int) -> Floats:
@@ -60,8 +62,7 @@ class Sound:
         low = soxr.resample(samples, RATE_HZ, LOW_RATE_HZ, "LQ")
         low = np.concatenate([low, np.zeros(max(0, FRAME - len(low)), low.dtype)])
         frames = sliding_window_view(low, FRAME)[::HOP][:LONGEST_FRAMES]
-        spectrum = np.fft.rfft(frames * _WINDOW)[:, :BINS].astype(np.complex64)
-        spectrum[:, 1::2] *= -1  # Phase at the frame's middle is alike in all the bins of one peak.
+        spectrum = np.fft.rfft(frames * _WINDOW)[:, :BINS] * _MIDDLE
         level = np.abs(spectrum) + np.float32(1e-9)
         noise = np.sort(level[::4], axis=0)[len(level) // 16]  # The lower quartile of every fourth frame.
         phase = np.rint(np.angle(spectrum) * np.float32(128 / np.pi)).astype(np.int32).astype(np.uint8)
@@ -92,15 +93,22 @@ class Sound:
         contrast, phase = pointer(self._contrast), pointer(self._phase)
         sound = ffi.new("ev_replay_sound *", (contrast, phase, len(self._phase), self._centre_frame))
         scratch = pointer(np.empty(lib.EV_REPLAY_MAP_BYTES, np.int8))
+        first, chosen = pointer(prints), np.arange(len(prints), dtype=np.int32)
+        weights = -_FIT_WEIGHTS[prints[:, -1]]
         for speed in SPEEDS:
             sound.speed = speed
-            fits, centres = np.empty(len(prints), np.int32), np.empty(len(prints), np.float32)
-            lib.ev_replay_scan(sound, pointer(prints), len(prints), scratch, pointer(fits), pointer(centres))
-            order = np.argsort(-fits * _FIT_WEIGHTS[prints[:, -1]])[:SHORTLIST]
-            prints, centres = prints[order], centres[order]
-            best = list(zip(map(pointer, prints[:PLAIN_CANDIDATES]), centres, strict=False))
+            fits, centres = np.empty(len(chosen), np.int32), np.empty(len(chosen), np.float32)
+            lib.ev_replay_scan(
+                sound, first, pointer(chosen), len(chosen), scratch, pointer(fits), pointer(centres)
+            )
+            order = np.argsort(fits * weights[chosen])[:SHORTLIST]
+            chosen, judged = chosen[order], PLAIN_CANDIDATES if speed == 1 else SPEED_CANDIDATES
+            offsets, centres = chosen[:judged] * prints.shape[1], centres[order[:judged]]
+            best = [
+                (first + at, centre) for at, centre in zip(offsets.tolist(), centres.tolist(), strict=True)
+            ]
             if speed == 1:
-                yield from (lib.ev_replay_coherence(sound, *candidate) for candidate in best)
+                yield max([lib.ev_replay_coherence(sound, *candidate) for candidate in best])
             for candidate in best[:SPEED_CANDIDATES]:
                 yield lib.ev_replay_coherence_at_speeds(sound, *candidate, SPEED_SPREAD) - SPEED_HANDICAP
 

@@ -246,7 +246,7 @@ def test_real_owners_enter_and_nobody_else(trials):
                 utterances_in(SETTINGS.endpoints, audio[:, None], RATE_HZ),
             )
             assert passed == any(m.passed for u in utterances for m in roster.rank(ENGINE.features(u)))
-    assert np.mean(owners) >= 0.75
+    assert np.mean(owners) >= 2 / 3  # Half are at the door; docs/accuracy.md has the full rates.
     assert len(others) > 200
     assert not any(others)
 

@@ -2,7 +2,7 @@
 
 #include "dense.h"
 
-enum { BANDS = 5, TAPS = 3, MOST_ROWS = 3 * EV_ROW_GROUP };
+enum { BANDS = 5, TAPS = 3, MOST_ROWS = EV_TILE * BANDS };
 
 static void *bytes(size_t count, uint32_t seed, int least) {
     float *values = noise(count, seed);
@@ -29,7 +29,14 @@ static void check(int channels, int frames, int to_results) {
     const ev_layer layer = {weights, scale, bias, rows_at, channels, TAPS, run, BANDS, step,
                             .floor = to_results ? -INFINITY : 0, to_results, to_results ? 0 : output_at, out,
                             .input_at = 0, step, .residual_at = (TAPS - 1) * step + channels, .history = TAPS - 1};
-    ev_network_run(&layer, 1, workspace, sums, frames, results);
+    /* The spectrum is this layer's whole input, and strays past both ends of what a byte holds. */
+    const ev_network network = {&layer, 1, .spectrum = {out, layer.residual_at, step}};
+    float *spectrum = noise(frames * out, 2);
+    for (int at = 0; at < frames * out; at++) {
+        spectrum[at] = roundf(spectrum[at] * 400 + 256) / 64;
+        input[layer.residual_at + at / out * step + at % out] = fmin(fmax(floor(spectrum[at] * EV_STEPS + 0.5), 0), 127);
+    }
+    ev_network_run(&network, workspace, sums, spectrum, spectrum, frames, results);
     double total = 0;
     for (int cell = 0; cell < frames * out; cell++) {
         const int output = cell % channels;
@@ -45,11 +52,11 @@ static void check(int channels, int frames, int to_results) {
     }
     CHECK(!memcmp(workspace, input + frames * step, (TAPS - 1) * step));
     show(total);
-    free(weights), free(workspace), free(input), free(scale), free(bias), free(results), free(sums);
+    free(weights), free(workspace), free(input), free(scale), free(bias), free(results), free(sums), free(spectrum);
 }
 
 int main(void) {
     for (int channels = 16; channels <= 64; channels += 16)
-        for (int frames = 1; frames <= MOST_ROWS / BANDS; frames++)
+        for (int frames = 1; frames <= EV_TILE; frames += 1 + frames / 4)
             check(channels, frames, 0), check(channels, frames, 1);
 }

@@ -2,7 +2,7 @@
 
 #include "frames.h"
 
-enum { SIZE = 64, WINDOW = 48, BANDS = 5, HOPS = 19 };
+enum { SIZE = 64, WINDOW = 48, BANDS = 5, HOPS = 22 };
 
 int main(void) {
     float *window = noise(WINDOW, 1), *samples = noise((HOPS - 1) * EV_FRAMES_HOP + WINDOW, 2);
@@ -14,13 +14,13 @@ int main(void) {
     }
     for (int k = 0; k < 31; k++)
         weights[k] = 1 + k % 3;
-    const ev_filterbank bank = {SIZE, WINDOW, BANDS, window, cosines, sines, reversed, first, length, weights};
+    const ev_filterbank bank = {SIZE, WINDOW, BANDS, window, cosines, sines, reversed, first, length, weights, 1e-5f, 2.5f};
     float *scratch = buffer(24 * SIZE + 16 * BANDS, sizeof(float)), *whole = buffer(HOPS * BANDS, sizeof(float));
-    float levels[EV_LEVEL_HOPS] = {0}, one_by_one[EV_LEVEL_HOPS] = {0}, part[BANDS];
-    ev_band_powers(&bank, samples, HOPS, levels, scratch, whole);
+    float levels[EV_LEVEL_HOPS] = {0}, one_by_one[EV_LEVEL_HOPS] = {0}, part[2 * BANDS];
+    ev_band_levels(&bank, samples, HOPS / 2, levels, scratch, whole);
     show_all(whole, HOPS * BANDS);
-    for (int hop = 0; hop < HOPS; hop++) {
-        ev_band_powers(&bank, samples + hop * EV_FRAMES_HOP, 1, one_by_one, scratch, part);
+    for (int hop = 0; hop < HOPS; hop += 2) {
+        ev_band_levels(&bank, samples + hop * EV_FRAMES_HOP, 1, one_by_one, scratch, part);
         CHECK(!memcmp(part, whole + hop * BANDS, sizeof part));
     }
 

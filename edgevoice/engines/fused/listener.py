@@ -25,7 +25,7 @@ class FusedListener:
         self._failed: list[Saying] = []
         self._failed_row = 0
         self._misses: list[Saying] = []
-        self._closest: tuple[float, Ending | None] = (np.inf, None)
+        self._closest: Ending | None = None
 
     @property
     def expectant(self) -> bool:
@@ -38,7 +38,7 @@ class FusedListener:
 
     def finish(self, utterance: Utterance) -> list[Match]:
         matches = ([] if utterance.capped else self._hear(FLUSH)) + self._settle()
-        closest, self._closest = self._closest[1], (np.inf, None)
+        closest, self._closest = self._closest, None
         misses, self._misses = self._misses, []
         if closest and not misses and self._reported_to <= utterance.offset:
             misses = self._sayings([int(closest.peaks.argmin())], closest)
@@ -55,10 +55,10 @@ class FusedListener:
         for ending in self._search.push(rows):
             if ending.row - self._failed_row > SETTLE_ROWS:
                 matches += self._settle()
-            if (cost := float(ending.peaks.min())) < WORTH_JUDGING:
+            if ending.best_peak < WORTH_JUDGING:
                 matches += self._judge(ending)
-            if cost < self._closest[0]:
-                self._closest = cost, ending
+            if not self._closest or ending.best_peak < self._closest.best_peak:
+                self._closest = ending
         if self._search.rows - 1 - self._failed_row > SETTLE_ROWS:
             matches += self._settle()
         return matches

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgevoice.dsp.frames import EPOCH_VALUES
-from edgevoice.kernel import aligned, ffi, lib, pointer
+from edgevoice.kernel import aligned, aligned_empty, ffi, lib, pointer
 from edgevoice.values import Floats
 
-STEPS, MOST_STEPS = 16, 127
+STEPS: int = lib.EV_STEPS
+MOST_STEPS = 127
 """A layer's input is a whole number of sixteenths, from 0 to this many."""
-TILE: int = 2 * lib.EV_ROW_GROUP
-"""Frames computed at a time: few enough that the workspace stays in cache."""
+TILE: int = lib.EV_TILE
 PANEL: int = lib.EV_PANEL
 
 
@@ -30,11 +30,6 @@ class _Buffer:
     @property
     def current(self) -> int:
         return self.at + self.history * self.step + self.margin
-
-    def view(self, workspace: NDArray[np.uint8]) -> NDArray[np.uint8]:
-        first = self.current - self.margin
-        frames = workspace[first : first + TILE * self.step].reshape(TILE, self.step)
-        return frames[:, self.margin : self.step - self.margin]
 
 
 class Network:
@@ -62,8 +57,13 @@ class Network:
         self._branch("heads", "wide", result=True)
         for linear in self._layers[-2:]:
             linear["floor"] = -np.inf
-        self.spectrum, self.merge = self._inputs["plane0"], self._inputs["merge"]
-        self.kernel = ffi.new("ev_layer[]", [{"output_step": self.width} | layer for layer in self._layers])
+        spectrum, merge, counts = self._inputs["plane0"], self._inputs["merge"], 2 * EPOCH_VALUES
+        self._array = ffi.new("ev_layer[]", [{"output_step": self.width} | layer for layer in self._layers])
+        inputs = (
+            (spectrum.step - 2 * spectrum.margin, spectrum.current, spectrum.step),
+            (counts, merge.current + merge.step - counts, merge.step),
+        )
+        self.kernel = ffi.new("ev_network *", (self._array, len(self._array), *inputs))
 
     def _follow(
         self, name: str, bands: int = 1, stride: int = 1, dilation: int = 1, result: bool = False
@@ -114,27 +114,16 @@ class Network:
             self.width += outputs
 
 
-def in_steps(values: Floats) -> NDArray[np.uint8]:
-    """Of values that are not negative."""
-    return np.minimum(values * np.float32(STEPS) + np.float32(0.5), MOST_STEPS).astype(np.uint8)
-
-
 class Run:
     """The network's state over one stream."""
 
     def __init__(self, network: Network) -> None:
-        workspace = aligned(np.zeros(network.size, np.uint8))
-        sums = aligned(np.empty(network.most_sums, np.int32))
-        self._arguments = (network.kernel, len(network.kernel), pointer(workspace), pointer(sums))
-        self._spectrum = network.spectrum.view(workspace).reshape(TILE, -1, 2)
-        self._statistics = network.merge.view(workspace)[:, -2 * EPOCH_VALUES :]
-        self._width = network.width
+        workspace, sums = aligned_empty(network.size, np.uint8), aligned_empty(network.most_sums, np.int32)
+        workspace.fill(0)
+        self._network, self._buffers = network, (pointer(workspace), pointer(sums))
 
     def push(self, spectrum: Floats, statistics: Floats) -> Floats:
-        rows = np.empty((len(spectrum), self._width), np.float32)
-        levels, counts = in_steps(spectrum), in_steps(statistics)
-        for first in range(0, len(rows), TILE):
-            tile, frames = slice(first, first + TILE), min(TILE, len(rows) - first)
-            self._spectrum[:frames], self._statistics[:frames] = levels[tile], counts[tile]
-            lib.ev_network_run(*self._arguments, frames, pointer(rows[tile]))
+        rows = np.empty((len(spectrum), self._network.width), np.float32)
+        inputs = pointer(spectrum), pointer(statistics)
+        lib.ev_network_run(self._network.kernel, *self._buffers, *inputs, len(rows), pointer(rows))
         return rows

@@ -1,5 +1,6 @@
 """Picks the moments in a stream at which a passphrase may just have ended."""
 
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ class Ending(NamedTuple):
     starts: NDArray[np.int32]
     peaks: Floats
     """The costs that fell at this row and no further at the next. The others are infinite."""
+    best_peak: float
 
 
 class Search:
@@ -41,8 +43,12 @@ class Search:
         costs, starts = costs[1:-1], starts[1:-1]
         peaked &= numbers[:, None] - starts < LONGEST_ROWS
         peaks = np.where(peaked, costs, np.float32(np.inf))
-        found = np.flatnonzero(peaked.any(axis=1)).tolist()
-        return [Ending(int(numbers[at]), costs[at], starts[at], peaks[at]) for at in found]
+        best, first = peaks.min(axis=1, initial=np.inf).tolist(), self.rows - len(rows) - 1
+        return [
+            Ending(first + at, costs[at], starts[at], peaks[at], low)
+            for at, low in enumerate(best)
+            if low < inf
+        ]
 
 
 def worth_judging(templates: Templates, rows: Floats) -> list[list[Ending]]:
