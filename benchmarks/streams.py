@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.dev import models_of, read, spans_s
+from benchmarks.dev import models_of, read
 from edgevoice.engines import load_engine
 from edgevoice.engines.fused.judging import Panel
 from edgevoice.engines.fused.roster import FusedRoster
@@ -21,6 +21,7 @@ from edgevoice.engines.fused.template import from_model
 from edgevoice.pipeline import Judge, best_match, speech_in
 from edgevoice.settings import Settings
 from edgevoice.values import RATE_HZ, Attempt
+from training.trials import loud_samples
 
 SETTINGS = Settings()
 SHARES_SAID = (50, 60, 70, 80, 90)
@@ -83,17 +84,17 @@ def streamed_trials(trials: Path, _corpus: Path) -> Counter:
 
 def partial_phrases(trials: Path, _corpus: Path) -> Counter:
     """Owners who stop part of the way through, and owners who begin late, against their whole sayings."""
-    engine, spans, counts = load_engine(SETTINGS), spans_s(trials), Counter()
+    engine, counts = load_engine(SETTINGS), Counter()
     for folder, model in models_of(engine, trials).items():
         roster = engine.roster({"owner": model})
         for path in trials.glob(f"[qd]*/{folder.parent.name}/{folder.name}/*.wav"):
             take, condition = read(path), path.parts[-4]
-            start, end = (round(at_s * RATE_HZ) for at_s in spans[path])
+            loud = loud_samples(read(trials.joinpath("quiet", *path.parts[-3:])))
             sayings = {"whole": take}
             for percent in SHARES_SAID:
-                said = (end - start) * percent // 100
-                sayings[f"first {percent}%"] = np.r_[take[: start + said], take[-BACKGROUND:]]
-                sayings[f"last {percent}%"] = np.r_[take[:BACKGROUND], take[end - said :]]
+                said = len(loud) * percent // 100
+                sayings[f"first {percent}%"] = np.r_[take[: loud[said]], take[-BACKGROUND:]]
+                sayings[f"last {percent}%"] = np.r_[take[:BACKGROUND], take[loud[-said] :]]
             for name, audio in sayings.items():
                 counts[f"{condition}, {name}: accepted"] += opens(engine, roster, audio)
             counts[f"{condition} takes"] += 1

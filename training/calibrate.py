@@ -68,7 +68,8 @@ def fit(trials: list[Trial], start: Calibration = UNFITTED) -> Calibration:
         level: round(float(max(edge + rise * np.log(TAIL / rate) for edge, rise in tails)), 2)
         for level, rate in FALSE_ACCEPTS.items()
     }
-    return replace(fitted, thresholds=thresholds, rise=round(float(max(rise for _, rise in tails)), 2))
+    # The conditions' slopes differ by no more than chance, and the steepest would punish each further user.
+    return replace(fitted, thresholds=thresholds, rise=round(float(np.mean([rise for _, rise in tails])), 2))
 
 
 def voice_scores(calibration: Calibration, trials: list[Trial]):

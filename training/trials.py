@@ -58,10 +58,14 @@ def longest(utterances: list[Utterance]) -> Utterance:
     return max(utterances, key=lambda utterance: utterance.end - utterance.start)
 
 
+def loud_samples(audio):
+    """The positions at which the audio is within 20 dB of its peak."""
+    level = np.convolve(audio**2, np.ones(320), "same")
+    return np.flatnonzero(level > level.max() / 100)
+
+
 def first_half(word):
-    """Up to the middle of the time in which the word is within 20 dB of its peak."""
-    level = np.convolve(word**2, np.ones(320), "same")
-    loud = np.flatnonzero(level > level.max() / 100)
+    loud = loud_samples(word)
     return word[: loud[len(loud) // 2]]
 
 
