@@ -42,8 +42,8 @@ SPEED_HANDICAP = 1.5
 # A print of a short or noisy take fits even its own copy poorly, so it is ranked against its own best.
 _FIT_WEIGHTS = np.maximum(np.linspace(0, 1, 256, dtype=np.float32), 0.3) ** -1.3
 _WINDOW = np.hanning(FRAME + 1)[:-1].astype(np.float32)
-_MIDDLE = np.resize(np.array([1, -1], np.complex64), BINS)
-"""Moves phases to the frame's middle, where they are alike in all the bins of one peak."""
+_MIDDLE = np.resize(np.array([FRAME, -FRAME], np.complex64), BINS)
+"""Undoes the scaling, and moves phases to the frame's middle, where they are alike across a peak."""
 
 
 def _band_mean(width: int) -> Floats:
@@ -62,7 +62,8 @@ class Sound:
         low = soxr.resample(samples, RATE_HZ, LOW_RATE_HZ, "LQ")
         low = np.concatenate([low, np.zeros(max(0, FRAME - len(low)), low.dtype)])
         frames = sliding_window_view(low, FRAME)[::HOP][:LONGEST_FRAMES]
-        spectrum = np.fft.rfft(frames * _WINDOW)[:, :BINS] * _MIDDLE
+        # Unless it is asked to scale, numpy transforms in doubles.
+        spectrum = np.fft.rfft(frames * _WINDOW, norm="forward")[:, :BINS] * _MIDDLE
         level = np.abs(spectrum) + np.float32(1e-9)
         noise = np.sort(level[::4], axis=0)[len(level) // 16]  # The lower quartile of every fourth frame.
         phase = np.rint(np.angle(spectrum) * np.float32(128 / np.pi)).astype(np.int32).astype(np.uint8)
