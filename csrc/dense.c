@@ -67,7 +67,7 @@ static products *fastest(const ev_layer *layer)
     return __builtin_cpu_supports("ssse3") ? ssse3_products : plain_products;
 }
 
-#elif defined(__aarch64__)
+#elif defined(__aarch64__) && defined(__linux__)
 #include <arm_neon.h>
 #include <sys/auxv.h>
 
