@@ -24,7 +24,7 @@ from training.trials import (
     benchmark_rounds,
     calibration_rounds,
     fresh_rounds,
-    trials_of,
+    trials_in,
 )
 
 DETAIL = {"detail": 0.0, "low_detail": 0.0, "unevenness": 0.0}
@@ -129,10 +129,7 @@ def main() -> None:
     args, engine = parser.parse_args(), load_engine(Settings())
     rounds = list(calibration_rounds(args.dev, args.make_trials)), list(benchmark_rounds(args.trials))
 
-    def gather(engine):
-        return ([trial for round_ in group for trial in trials_of(engine, round_)] for group in rounds)
-
-    fitting, trials = gather(engine)
+    fitting, trials = (trials_in(engine, group) for group in rounds)
     table(engine.calibration, trials).show("standard, with 95% intervals over speakers", intervals=True)
     resemblyzer(args.trials).show("Resemblyzer", intervals=True)
     held_out(fitting, trials).show("standard, each owner left out of the calibration", intervals=True)
@@ -140,22 +137,19 @@ def main() -> None:
         table(engine.calibration, trials, security).show(security)
     for users in (2, 5, 20):
         table(engine.calibration, trials, users=users).show(f"standard, for each of {users} users")
-    backwards = [
-        t for round_ in benchmark_rounds(args.trials, backwards=True) for t in trials_of(engine, round_)
-    ]
-    table(engine.calibration, backwards).show("standard, with all the audio played backwards")
+    played_backwards = trials_in(engine, benchmark_rounds(args.trials, backwards=True))
+    table(engine.calibration, played_backwards).show("standard, with all the audio played backwards")
     for backwards, seed in ((False, 9), (True, 10)):
         fresh = fresh_rounds(args.dev, args.make_trials, (2, 3, 3, 4) * 2, seed, backwards)
-        found = [trial for round_ in fresh for trial in trials_of(engine, round_)]
+        found = trials_in(engine, fresh)
         table(engine.calibration, found).show(f"standard, on new phrases of 2 to 4 words; {backwards=}")
     for name, constants in ABLATIONS.items():
         table(fit(without(fitting, constants)), without(trials, constants)).show(f"without {name}")
     passing = {"phrase": 1.0, "worst_stretch": 1.0, "interruption": 0.0}
     table(engine.calibration, without(trials, passing)).show("without the phrase check")
     if args.without_tespap:
-        fitting, trials = gather(
-            FusedEngine(load_encoder(args.without_tespap), engine.calibration, "standard")
-        )
+        ablated = FusedEngine(load_encoder(args.without_tespap), engine.calibration, "standard")
+        fitting, trials = (trials_in(ablated, group) for group in rounds)
         table(fit(fitting), trials).show("trained without the TESPAP statistics")
 
 

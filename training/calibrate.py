@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from edgevoice.engines.fused import FusedEngine
 from edgevoice.engines.fused.calibration import CALIBRATION, Calibration
 from edgevoice.engines.fused.encoder import shipped_encoder
-from training.trials import IMPOSTOR, OWNER, Trial, calibration_rounds, trials_of
+from training.trials import IMPOSTOR, OWNER, Trial, calibration_rounds, trials_in
 
 FALSE_ACCEPTS = {"relaxed": 5e-3, "standard": 5e-4, "strict": 1e-4}
 """In the worst of four conditions: quiet or door, forwards or backwards. The limit for standard is 1e-3."""
@@ -82,11 +82,7 @@ def main():
     parser.add_argument("make_trials", type=Path)
     args = parser.parse_args()
     engine = FusedEngine(shipped_encoder(), UNFITTED, "standard")
-    trials = [
-        trial
-        for round_ in calibration_rounds(args.dev, args.make_trials)
-        for trial in trials_of(engine, round_)
-    ]
+    trials = trials_in(engine, calibration_rounds(args.dev, args.make_trials))
     CALIBRATION.write_bytes(msgspec.json.format(msgspec.json.encode(fit(trials))) + b"\n")
 
 

@@ -4,10 +4,10 @@ import numpy as np
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
+from edgevoice.dsp.frames import EPOCH_VALUES
+from edgevoice.engines.fused.network import PANEL
 from training.features import Features
 from training.network import Encoder, in_bytes
-
-HEAD_PANEL = 16
 
 
 def affine(norm):
@@ -31,7 +31,7 @@ def export(encoder: Encoder, features: Features, path):
         weight = layer.conv.weight.permute(0, 2, 3, 1)
         layers[name] = in_bytes_with(weight, *affine(layer.norm))
     layers["phrase"] = in_bytes_with(encoder.phrase.weight[:, None, None], 1, encoder.phrase.bias)
-    spare = -(shape.voice + len(encoder.gauges.bias)) % HEAD_PANEL
+    spare = -(shape.voice + len(encoder.gauges.bias)) % PANEL
     heads = torch.cat([encoder.voice.weight, torch.zeros(spare, shape.width), encoder.gauges.weight])
     bias = torch.cat([encoder.voice.bias, torch.zeros(spare), encoder.gauges.bias])
     layers["heads"] = in_bytes_with(heads[:, None, None], 1, bias)
@@ -45,7 +45,7 @@ def export(encoder: Encoder, features: Features, path):
     )
     layers["utterance"] = {"weight": weight.half(), "bias": bias}
     if not shape.epochs:
-        layers["merge"]["weight"][..., -16:] = 0
+        layers["merge"]["weight"][..., -2 * EPOCH_VALUES :] = 0
     np.savez_compressed(
         path,
         **{

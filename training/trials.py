@@ -1,7 +1,7 @@
 """Trials for calibration, and the evidence that the engine finds in them."""
 
 import runpy
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -131,6 +131,10 @@ def trials_of(engine: FusedEngine, round_: Round) -> Iterator[Trial]:
             kind = recording.kind if recording.speaker == owner else IMPOSTOR
             endings = [saying.finding.evidence for saying in sayings if saying]
             yield Trial(owner, recording.speaker, kind, recording.door, endings, round_.backwards)
+
+
+def trials_in(engine: FusedEngine, rounds: Iterable[Round]) -> list[Trial]:
+    return [trial for round_ in rounds for trial in trials_of(engine, round_)]
 
 
 def benchmark_rounds(trials: Path, backwards=False) -> Iterator[Round]:

@@ -40,8 +40,7 @@ def harmonics_of(spectrum: Floats) -> Floats:
 def agreement(first: Floats, second: Floats) -> Floats:
     """How alike each frame's departures from the phrase's mean are, above what is usual in this saying."""
     mean = np.full(len(first), 1 / len(first), np.float32)
-    first, second = first - mean @ first, second - mean @ second
-    cosines = np.vecdot(first, second) / np.sqrt(np.vecdot(first, first) * np.vecdot(second, second) + 1e-12)
+    cosines = np.vecdot(unit(first - mean @ first), unit(second - mean @ second))
     return np.asarray(cosines - mean @ cosines, np.float32)
 
 

@@ -64,6 +64,7 @@ class Network:
             (counts, merge.current + merge.step - counts, merge.step),
         )
         self.kernel = ffi.new("ev_network *", (self._array, len(self._array), *inputs))
+        del self._weights  # The kernel has its own copies.
 
     def _follow(
         self, name: str, bands: int = 1, stride: int = 1, dilation: int = 1, result: bool = False

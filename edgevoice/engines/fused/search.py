@@ -37,13 +37,13 @@ class Search:
         costs, starts = self.spotter.push(rows)
         costs, starts = np.concatenate((self._costs, costs)), np.concatenate((self._starts, starts))
         self._costs, self._starts = costs[-2:], starts[-2:]
-        numbers = np.arange(self.rows - 1, self.rows - 1 + len(rows))
+        first = self.rows - 1
         self.rows += len(rows)
         peaked = (costs[1:-1] < costs[:-2]) & (costs[1:-1] <= costs[2:])
         costs, starts = costs[1:-1], starts[1:-1]
-        peaked &= numbers[:, None] - starts < LONGEST_ROWS
+        peaked &= np.arange(first, self.rows - 1)[:, None] - starts < LONGEST_ROWS
         peaks = np.where(peaked, costs, np.float32(np.inf))
-        best, first = peaks.min(axis=1, initial=np.inf).tolist(), self.rows - len(rows) - 1
+        best = peaks.min(axis=1, initial=np.inf).tolist()
         return [
             Ending(first + at, costs[at], starts[at], peaks[at], low)
             for at, low in enumerate(best)
