@@ -10,7 +10,7 @@ import soxr
 from benchmarks import peers
 from benchmarks.dev import model_of, models_of, read, takes_in
 from edgevoice.engines import load_engine
-from edgevoice.pipeline import FrontEnd, Judge
+from edgevoice.pipeline import FrontEnd, Verifier
 from edgevoice.settings import Settings
 from edgevoice.stopwatch import Stopwatch
 from edgevoice.values import RATE_HZ
@@ -48,7 +48,7 @@ def decision_ms(trials: Path) -> dict[str, float]:
 def listening_percent(trials: Path, scene: np.ndarray) -> dict[str, float]:
     """The pipeline and Silero on the same 48 kHz stereo, read from memory in blocks of 32 ms."""
     engine, folder = load_engine(SETTINGS), min(trials.glob("enroll/*/*"))
-    judge = Judge(engine, engine.roster({"owner": model_of(engine, folder)}))
+    judge = Verifier(engine.roster({"owner": model_of(engine, folder)}))
     audio = np.repeat(soxr.resample(scene.astype(np.float32), RATE_HZ, 48_000)[:, None], 2, axis=1)
     front_end = FrontEnd(SETTINGS.endpoints, 48_000, 2)
     began_s = time.process_time()

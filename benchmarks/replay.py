@@ -23,7 +23,7 @@ from scipy import signal
 from benchmarks.dev import read, spans_s, takes_in
 from edgevoice.engines import load_engine
 from edgevoice.events import AttemptPrint
-from edgevoice.pipeline import Judge, speech_in
+from edgevoice.pipeline import Verifier, speech_in
 from edgevoice.policy.prints import FRAME, HOP, LOW_RATE_HZ, Sound, make_print
 from edgevoice.policy.replay import COPY_LIKENESS, ReplayMemory, print_rows
 from edgevoice.settings import Settings
@@ -104,7 +104,7 @@ class Simulation:
 
     def hear(self, roster, audio):
         """The best attempt's audio or, with no attempt, the longest utterance's; and whether it passed."""
-        judge = Judge(self.engine, roster)
+        judge = Verifier(roster)
         speech = speech_in(SETTINGS.endpoints, column(audio), RATE_HZ)
         heard = [item for part in speech for item in judge.hear(part)]
         if attempts := [item for item in heard if isinstance(item, Attempt)]:

@@ -18,7 +18,7 @@ from edgevoice.engines import load_engine
 from edgevoice.engines.fused.judging import Panel
 from edgevoice.engines.fused.roster import FusedRoster
 from edgevoice.engines.fused.template import from_model
-from edgevoice.pipeline import Judge, best_match, speech_in
+from edgevoice.pipeline import Verifier, best_match, speech_in
 from edgevoice.settings import Settings
 from edgevoice.values import RATE_HZ, Attempt
 from training.trials import loud_samples
@@ -103,7 +103,7 @@ def partial_phrases(trials: Path, _corpus: Path) -> Counter:
 
 def opens(engine, roster, audio: np.ndarray) -> bool:
     speech = speech_in(SETTINGS.endpoints, audio.astype(np.float32)[:, None], RATE_HZ)
-    match = best_match(Judge(engine, roster), speech)
+    match = best_match(Verifier(roster), speech)
     return bool(match and match.passed)
 
 
@@ -141,7 +141,7 @@ def unrelated(trials: Path, corpus: Path) -> Counter:
     for name, pattern in sources.items():
         audio = np.concatenate([read(path) for path in sorted(corpus.glob(pattern))])
         counts[f"{name} minutes"] = len(audio) // RATE_HZ // 60
-        judge = Judge(engine, roster)
+        judge = Verifier(roster)
         heard = (
             heard
             for speech in speech_in(SETTINGS.endpoints, audio[:, None], RATE_HZ)

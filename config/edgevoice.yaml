@@ -14,6 +14,10 @@ engine: fused
 # relaxed, standard or strict. Stricter levels admit fewer impostors and reject owners more often.
 security: standard
 
+# What scores the voice. auto: CAM++ once `edgevoice model fetch` has installed it, or else the built-in scorer.
+# builtin: always that one. Or the path of the CAM++ file. EDGEVOICE_SPEAKER_MODEL overrides this.
+speaker_model: auto
+
 microphone:
   # A name from `edgevoice devices`, or part of one. null: the system's default.
   name: null

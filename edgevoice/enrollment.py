@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -113,7 +112,7 @@ def review(takes: Sequence[Utterance]) -> Review:
     return Review(tuple(flaws), appraisal.strength)
 
 
-def lookalikes(engine: Engine[Any], roster: Roster[Any], takes: Sequence[Utterance]) -> list[str]:
+def lookalikes(engine: Engine, roster: Roster, takes: Sequence[Utterance]) -> list[str]:
     """The users of the roster as whom one of these takes passes, or nearly does."""
     return sorted(
         {match.user for take in takes for match in roster.rank(engine.features(take)) if match.near}
@@ -128,7 +127,7 @@ def _outsider(takes: Sequence[Utterance]) -> int | None:
     features = [engine.features(take) for take in takes]
     misses = {}
     for index, held_out in enumerate(features):
-        rest = engine.model(features[:index] + features[index + 1 :])
+        rest = engine.enroll([*takes[:index], *takes[index + 1 :]])
         for match in engine.roster({"rest": rest}).rank(held_out):
             if not match.near:
                 misses[index] = match.score

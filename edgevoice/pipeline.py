@@ -1,13 +1,12 @@
 """The one path from blocks of audio to judged attempts. No I/O and no clock."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import numpy as np
 
 from edgevoice.dsp.conditioning import Conditioner
 from edgevoice.dsp.endpoints import Endpointer
-from edgevoice.engines.protocol import Engine, Listener, Roster
+from edgevoice.engines.protocol import Listener, Roster
 from edgevoice.settings import Endpoints
 from edgevoice.values import RATE_HZ, Attempt, Chunk, Ended, Floats, Match, Utterance
 
@@ -28,31 +27,27 @@ class FrontEnd:
         return self._endpointer.push(self._conditioner.finish()) + self._endpointer.finish()
 
 
-class Judge:
+class Verifier:
     """Chunks and utterances in; attempts and endings out."""
 
-    def __init__(self, engine: Engine[Any], roster: Roster[Any]) -> None:
-        self._engine = engine
+    def __init__(self, roster: Roster) -> None:
         self._roster = roster
-        self._listener: Listener | None = None
+        self._listener: Listener
         self._recent: list[Chunk] = []
         self._best: Match | None = None
 
     @property
     def expectant(self) -> bool:
         """A decision may be near. It tells a caller how often to push, and never changes a result."""
-        return bool(self._recent) and (self._listener is None or self._listener.expectant)
+        return bool(self._recent) and self._listener.expectant
 
     def hear(self, speech: Chunk | Utterance) -> list[Attempt | Ended]:
         if isinstance(speech, Chunk):
             if not self._recent:
                 self._listener = self._roster.listener()
             self._recent.append(speech)
-            return self._attempts(self._listener.push(speech)) if self._listener else []
-        if self._listener:
-            heard = self._attempts(self._listener.finish(speech))
-        else:
-            heard = self._attempts(self._roster.rank(self._engine.features(speech))[:1])
+            return self._attempts(self._listener.push(speech))
+        heard = self._attempts(self._listener.finish(speech))
         heard.append(Ended(speech, self._best))
         self._best = None
         # A phrase may straddle the length cap, so the listener and its audio carry on.
@@ -82,10 +77,10 @@ def utterances_in(settings: Endpoints, audio: Floats, rate_hz: int) -> list[Utte
     return [item for item in speech_in(settings, audio, rate_hz) if isinstance(item, Utterance)]
 
 
-def best_match(judge: Judge, speech: Iterable[Chunk | Utterance]) -> Match | None:
+def best_match(verifier: Verifier, speech: Iterable[Chunk | Utterance]) -> Match | None:
     """The match that would open the door, or else the nearest miss."""
     misses = []
-    for heard in _judged(judge, speech):
+    for heard in _judged(verifier, speech):
         if isinstance(heard, Attempt) and heard.match.passed:
             return heard.match
         if isinstance(heard, Ended) and heard.best:
@@ -93,6 +88,6 @@ def best_match(judge: Judge, speech: Iterable[Chunk | Utterance]) -> Match | Non
     return max(misses, key=lambda match: match.score, default=None)
 
 
-def _judged(judge: Judge, speech: Iterable[Chunk | Utterance]) -> Iterator[Attempt | Ended]:
+def _judged(verifier: Verifier, speech: Iterable[Chunk | Utterance]) -> Iterator[Attempt | Ended]:
     for item in speech:
-        yield from judge.hear(item)
+        yield from verifier.hear(item)

@@ -80,6 +80,7 @@ class Settings(Section, frozen=True):
     store: str | None = None
     engine: EngineName = "fused"
     security: SecurityLevel = "standard"
+    speaker_model: str = "auto"
     microphone: Microphone = Microphone()
     sounds: Sounds = Sounds()
     endpoints: Endpoints = Endpoints()

@@ -4,13 +4,12 @@ import time
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from itertools import cycle, islice
-from typing import Any
 
 import numpy as np
 
 from edgevoice.engines.protocol import Engine, Model
 from edgevoice.events import AttemptPrint, Decision, GuardState
-from edgevoice.pipeline import FrontEnd, Judge
+from edgevoice.pipeline import FrontEnd, Verifier
 from edgevoice.policy.guard import Guard
 from edgevoice.policy.moment import Now
 from edgevoice.policy.prints import make_print
@@ -25,9 +24,9 @@ class Stopwatch:
     """A lock with no microphone, broker or disk. `heard` are repeated to fill its replay memory."""
 
     def __init__(
-        self, settings: Settings, engine: Engine[Any], models: Mapping[str, Model], heard: Sequence[Utterance]
+        self, settings: Settings, engine: Engine, models: Mapping[str, Model], heard: Sequence[Utterance]
     ) -> None:
-        self._settings, self._engine, self._roster = settings, engine, engine.roster(models)
+        self._settings, self._roster = settings, engine.roster(models)
         self._now = Now(0, datetime.now().astimezone(), 0)
         prints = islice(cycle([make_print(take.speech) for take in heard]), settings.replay.attempts)
         memory = [AttemptPrint(serial, "", "passed", data) for serial, data in enumerate(prints)]
@@ -39,15 +38,15 @@ class Stopwatch:
         self._now = Now(self._now.seconds + HOUR_S, self._now.wall, 0)  # Any lockout is over.
         began_s = time.process_time()
         front_end = FrontEnd(self._settings.endpoints, RATE_HZ, audio.shape[1])
-        judge, decision = Judge(self._engine, self._roster), None
+        verifier, decision = Verifier(self._roster), None
         for first in range(0, len(audio), BLOCK):
-            if decision := self._hear(judge, front_end.push(audio[first : first + BLOCK])):
+            if decision := self._hear(verifier, front_end.push(audio[first : first + BLOCK])):
                 break
-        decision = decision or self._hear(judge, front_end.finish())
+        decision = decision or self._hear(verifier, front_end.finish())
         return time.process_time() - began_s, decision
 
-    def _hear(self, judge: Judge, speech: list[Chunk | Utterance]) -> Decision | None:
-        heard = (heard for item in speech for heard in judge.hear(item))
+    def _hear(self, verifier: Verifier, speech: list[Chunk | Utterance]) -> Decision | None:
+        heard = (heard for item in speech for heard in verifier.hear(item))
         events = (event for item in heard for event in self._guard.hear(self._now, item))
         return next((event for event in events if isinstance(event, Decision)), None)
 

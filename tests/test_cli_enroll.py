@@ -6,7 +6,6 @@ from fixtures.voices import GUEST, OTHER_PHRASE, STRANGER, save, speak
 
 from edgevoice.adapters.store import Recipe, Store
 from edgevoice.adapters.store.recipes import digit_models, recipes_for, take_prints
-from edgevoice.engines import load_engine
 from edgevoice.settings import Challenge, Settings
 
 
@@ -33,7 +32,7 @@ def test_enrolment_reports_strength_and_caches_what_the_daemon_needs(enroll, sto
     outcome = enroll("Zoe\u0308 B", *take_files(tmp_path))
     assert (outcome.status, outcome.err) == (0, "")
     assert outcome.out.startswith("Enrolled Zo\u00eb B: 3 takes of") and outcome.out.endswith(" phrase.\n")
-    for recipe in recipes_for(load_engine(Settings()), digits=False):
+    for recipe in recipes_for(Settings(), digits=False):
         assert store.derive(Recipe(recipe.slot, recipe.version, build=None))["Zo\u00eb B"]
     assert len(take_prints(store)["Zo\u00eb B"]) == 3
 

@@ -116,7 +116,8 @@ class _Reader:
             yield name, name_node, item
 
     def _checked(self, value: Any, key: str) -> Any:
-        if key in _PATHS or key.endswith("_file"):
+        names_a_model = key == "speaker_model" and value not in ("auto", "builtin")
+        if key in _PATHS or key.endswith("_file") or names_a_model:
             return str(self._source.absolute().parent / os.path.expanduser(value))  # noqa: PTH111 (never raises)
         if key.startswith("access.") and key.endswith(".hours"):
             parse_hours(value)

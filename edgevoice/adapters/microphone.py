@@ -15,6 +15,7 @@ from typing import Any
 
 from edgevoice.adapters.devices import Device, find_device, portaudio
 from edgevoice.errors import AudioError
+from edgevoice.settings import Microphone as MicrophoneSettings
 from edgevoice.values import Floats
 
 PERIOD_S = 0.04
@@ -109,6 +110,10 @@ class Microphone:
             seen = self._calls
             if ticks == STALL_S:
                 on_stall(AudioError(f"the microphone {self.name!r} has stalled; is it unplugged?"))
+
+
+def open_microphone(settings: MicrophoneSettings, on_stall: Callable[[AudioError], None]) -> Microphone:
+    return Microphone(settings.name, on_stall)
 
 
 def _open(device: Device, channels: int) -> Any:

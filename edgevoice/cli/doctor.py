@@ -9,8 +9,12 @@ import msgspec
 from msgspec.structs import replace
 
 from edgevoice.adapters.config import SYSTEM_CONFIG, load_settings
-from edgevoice.cli import checks
 from edgevoice.cli.checks import Finding
+from edgevoice.cli.checks.audio import check_microphone, check_sounds
+from edgevoice.cli.checks.broker import check_broker
+from edgevoice.cli.checks.config import check_config
+from edgevoice.cli.checks.service_user import become_service_user
+from edgevoice.cli.checks.store import check_clock, check_store
 from edgevoice.cli.options import config_option, json_option, store_option
 from edgevoice.errors import ConfigError
 from edgevoice.names import printable
@@ -51,11 +55,11 @@ def _findings(config: Path | None, store: str | None, broker: str | None) -> Ite
         mqtt=replace(settings.mqtt, broker=broker or settings.mqtt.broker),
     )
     config = config or (SYSTEM_CONFIG if SYSTEM_CONFIG.exists() else None)
-    yield from checks.config(settings, config)
+    yield from check_config(settings, config)
     # Before giving up root, because it is root who hands the service its broker password.
-    yield from checks.broker(settings)
-    yield from checks.become_service_user(settings, config)
-    yield from checks.store(settings)
-    yield from checks.clock(settings)
-    yield from checks.microphone(settings)
-    yield from checks.sounds(settings)
+    yield from check_broker(settings)
+    yield from become_service_user(settings, config)
+    yield from check_store(settings)
+    yield from check_clock(settings)
+    yield from check_microphone(settings)
+    yield from check_sounds(settings)

@@ -41,7 +41,7 @@ class _Request:
     replace: bool
 
     def save(self, enrollment: Enrollment, extends: User | None) -> None:
-        recipes = recipes_for(load_engine(self.settings), digits=bool(enrollment.digits))
+        recipes = recipes_for(self.settings, digits=bool(enrollment.digits))
         store = Store.open(self.store.directory, create=True)
         store.save(self.name, enrollment, recipes, replace=self.replace, extends=extends)
 

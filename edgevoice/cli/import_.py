@@ -9,7 +9,6 @@ from edgevoice.adapters.config import store_path
 from edgevoice.adapters.store import Entry, Store, check_vacancy
 from edgevoice.adapters.store.recipes import recipes_for
 from edgevoice.cli.options import with_settings
-from edgevoice.engines import load_engine
 from edgevoice.enrollment import flaws_of
 from edgevoice.errors import StoreError
 from edgevoice.names import suggestion, user_name
@@ -39,7 +38,7 @@ def command(settings: Settings, file: Path, names: tuple[str, ...], replace: boo
         (Entry.of(user.name, user.takes, enrolled=user.enrolled) for user in users), replace=replace
     )
     click.echo(f"Imported {len(wanted)} user{'s' * (len(wanted) != 1)}.")
-    for recipe in recipes_for(load_engine(settings), digits=any(user.digits for user in store.users())):
+    for recipe in recipes_for(settings, digits=any(user.digits for user in store.users())):
         store.derive(recipe, cache=True)
 
 

@@ -1,7 +1,5 @@
 """What the commands that judge recordings share."""
 
-from typing import Any
-
 from edgevoice.adapters.config import store_path
 from edgevoice.adapters.store import Store
 from edgevoice.engines import load_engine
@@ -10,12 +8,12 @@ from edgevoice.errors import StoreError
 from edgevoice.settings import Settings
 
 
-def load_roster(settings: Settings, only: str | None = None) -> tuple[Engine[Any], Roster[Any]]:
+def load_roster(settings: Settings, only: str | None = None) -> tuple[Engine, Roster]:
     engine, models, only = load_models(settings, only)
     return engine, engine.roster(models, only)
 
 
-def load_models(settings: Settings, only: str | None) -> tuple[Engine[Any], dict[str, Model], str | None]:
+def load_models(settings: Settings, only: str | None) -> tuple[Engine, dict[str, Model], str | None]:
     """The engine, every user's model, and `only` as it is enrolled. Never writes to the store."""
     store = Store.open(store_path(settings))
     only = None if only is None else store.user(only).name

@@ -13,7 +13,7 @@ from edgevoice.cli.judging import load_roster
 from edgevoice.cli.options import json_option, with_settings
 from edgevoice.errors import AudioError
 from edgevoice.names import printable
-from edgevoice.pipeline import Judge, best_match, speech_in
+from edgevoice.pipeline import Verifier, best_match, speech_in
 from edgevoice.settings import Settings
 from edgevoice.values import Match
 
@@ -28,7 +28,7 @@ def command(settings: Settings, files: tuple[str, ...], user: str | None, as_jso
 
     Exit status: 0 if all are accepted, 1 if any is rejected, 2 if any cannot be read.
     """
-    engine, roster = load_roster(settings, user)
+    _, roster = load_roster(settings, user)
     status = 0
     for file in files:
         try:
@@ -37,7 +37,7 @@ def command(settings: Settings, files: tuple[str, ...], user: str | None, as_jso
             warn(str(error))
             row, status = _row(file, None, "unreadable"), BAD_INPUT
         else:
-            match = best_match(Judge(engine, roster), speech)
+            match = best_match(Verifier(roster), speech)
             row = _row(file, match, match.reason if match else "no_match" if speech else "no_speech")
             status = max(status, 0 if match and match.passed else REJECTED)
         click.echo(json.dumps(row) if as_json else _line(row))

@@ -16,13 +16,13 @@ from edgevoice.adapters.systemd import clock_synchronized
 from edgevoice.daemon.outputs import Outputs
 from edgevoice.daemon.own_sounds import OwnSounds
 from edgevoice.daemon.users import Users
-from edgevoice.engines.protocol import Model
+from edgevoice.engines import load_digit_checker
 from edgevoice.events import Cue, Decision, Event, Prompt
 from edgevoice.pipeline import FrontEnd
 from edgevoice.policy.guard import Guard
 from edgevoice.policy.moment import Now
-from edgevoice.settings import SecurityLevel, Settings
-from edgevoice.values import RATE_HZ, Attempt, Chunk, Samples, Utterance
+from edgevoice.settings import Settings
+from edgevoice.values import RATE_HZ, Attempt, Chunk, Utterance
 
 TICK_S = 0.25
 CHORES_S = 10
@@ -41,7 +41,8 @@ class Lock:
         self._synchronized = clock_synchronized()
         now = self._now()
         self._ticked_s, self._chores_s = now.seconds - TICK_S, now.seconds
-        self._guard = Guard(settings, now, store.memory.guard_state(), store.memory.prints(), _check_answer)
+        check_answer = load_digit_checker(settings).check
+        self._guard = Guard(settings, now, store.memory.guard_state(), store.memory.prints(), check_answer)
         self._users = Users(settings, store, self._guard)
         self._audible = settings.sounds.enabled or settings.challenge.enabled
         self._sounds = OwnSounds(Speaker(settings.sounds) if live and self._audible else None, self._guard)
@@ -136,9 +137,3 @@ class Lock:
 
 def _opens(event: Event) -> bool:
     return event == Cue("accept") or (isinstance(event, Decision) and event.event_type == "accept")
-
-
-def _check_answer(model: Model, digits: Sequence[int], audio: Samples, security: SecurityLevel) -> bool:
-    from edgevoice.engines.fused.digits import check_answer
-
-    return check_answer(model, digits, audio, security)

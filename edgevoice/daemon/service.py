@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from edgevoice.adapters.config import store_path
 from edgevoice.adapters.lending import Lender, claim
-from edgevoice.adapters.microphone import Microphone
+from edgevoice.adapters.microphone import open_microphone
 from edgevoice.adapters.mqtt.link import Link
 from edgevoice.adapters.store import Store
 from edgevoice.adapters.streams import Source, Stream, raw_stream
@@ -54,7 +54,7 @@ def run_live(settings: Settings, as_json: bool) -> NoReturn:
             _exit_now(error.exit_status)
 
         try:
-            microphone = Microphone(settings.microphone.name, on_stall=fail)
+            microphone = open_microphone(settings.microphone, on_stall=fail)
         except AudioError as error:
             fail(error, "missing")
         link = Link(settings)

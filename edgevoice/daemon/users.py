@@ -2,7 +2,6 @@
 
 import logging
 from dataclasses import dataclass, replace
-from typing import Any
 
 from edgevoice.adapters.store import Store, User
 from edgevoice.adapters.store.recipes import digit_models, take_prints
@@ -11,7 +10,7 @@ from edgevoice.engines import load_engine
 from edgevoice.engines.protocol import Roster
 from edgevoice.errors import StoreError
 from edgevoice.names import suggestion
-from edgevoice.pipeline import Judge
+from edgevoice.pipeline import Verifier
 from edgevoice.policy.guard import Guard
 from edgevoice.settings import Settings
 from edgevoice.values import Attempt, Chunk, Ended, Utterance
@@ -23,7 +22,7 @@ log = logging.getLogger(__name__)
 class _Snapshot:
     revision: int | None
     users: dict[str, User]
-    roster: Roster[Any] | None
+    roster: Roster | None
 
 
 _NOBODY = _Snapshot(None, {}, None)
@@ -37,16 +36,17 @@ class Users:
         self._store = store
         self._guard = guard
         self._engine = load_engine(settings)
+        log.info("scoring with %s", self._engine.description)
         self._throttle = Throttle(log)
         self._known: set[str] = set()
         self._latest = self._judged = _NOBODY
-        self._judge: Judge | None = None
+        self._verifier: Verifier | None = None
         self._mid_utterance = False
         self._load()
 
     @property
     def expectant(self) -> bool:
-        return self._judge is not None and self._judge.expectant
+        return self._verifier is not None and self._verifier.expectant
 
     def refresh(self) -> None:
         try:
@@ -61,10 +61,10 @@ class Users:
             self.refresh()
             if self._judged is not self._latest:
                 self._judged, roster = self._latest, self._latest.roster
-                self._judge = None if roster is None else Judge(self._engine, roster)
+                self._verifier = None if roster is None else Verifier(roster)
         self._mid_utterance = isinstance(speech, Chunk)
-        if self._judge:
-            heard = self._judge.hear(speech)
+        if self._verifier:
+            heard = self._verifier.hear(speech)
         else:
             heard = [Ended(speech, None)] if isinstance(speech, Utterance) else []
         if heard:
@@ -72,7 +72,7 @@ class Users:
         return [self._vetted(item) if isinstance(item, Attempt) else item for item in heard]
 
     def drop_utterance(self) -> None:
-        self._judged, self._judge, self._mid_utterance = _NOBODY, None, False
+        self._judged, self._verifier, self._mid_utterance = _NOBODY, None, False
 
     def _vetted(self, attempt: Attempt) -> Attempt:
         """A match against takes that have since been removed or replaced is a failed try."""

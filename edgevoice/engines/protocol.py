@@ -1,14 +1,12 @@
 """What the pipeline asks of an engine."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol, TypeAlias, TypeVar
+from typing import Any, Protocol, TypeAlias
 
 from numpy.typing import NDArray
 
-from edgevoice.values import Chunk, Match, Utterance
-
-Features = TypeVar("Features")
-Features_contra = TypeVar("Features_contra", contravariant=True)
+from edgevoice.settings import SecurityLevel
+from edgevoice.values import Chunk, Match, Samples, Utterance
 
 Model: TypeAlias = Mapping[str, NDArray[Any]]
 """Plain numeric arrays derived from one user's takes, so that the store can cache them."""
@@ -28,26 +26,43 @@ class Listener(Protocol):
         """Return the remaining tries, or else the best match. After a capped utterance, chunks go on."""
 
 
-class Roster(Protocol[Features_contra]):
+class Roster(Protocol):
     """The users who may enter, ready to be scored."""
 
-    def rank(self, features: Features_contra) -> list[Match]:
+    def rank(self, features: Any) -> list[Match]:
         """One match for each user who can be scored, best first."""
 
-    def listener(self) -> Listener | None:
-        """A listener for one utterance, or None if the engine judges only whole utterances."""
+    def listener(self) -> Listener:
+        """A listener for one utterance."""
 
 
-class Engine(Protocol[Features]):
+class Engine(Protocol):
     """Built from the settings by `edgevoice.engines.load_engine`."""
 
     @property
     def version(self) -> str:
         """Names the engine and all that shapes its models. A cached model of another version is rebuilt."""
 
-    def features(self, utterance: Utterance) -> Features: ...
+    @property
+    def description(self) -> str:
+        """What does the scoring, for people to read."""
 
-    def model(self, takes: Sequence[Features]) -> Model: ...
+    def features(self, utterance: Utterance) -> Any: ...
 
-    def roster(self, models: Mapping[str, Model], only: str | None = None) -> Roster[Features]:
+    def enroll(self, takes: Sequence[Utterance]) -> Model: ...
+
+    def roster(self, models: Mapping[str, Model], only: str | None = None) -> Roster:
         """Score every user, or `only` that one. The others may still inform the thresholds."""
+
+
+class DigitChecker(Protocol):
+    """Judges answers to a challenge. Built by `edgevoice.engines.load_digit_checker`."""
+
+    @property
+    def version(self) -> str: ...
+
+    def enroll(self, digits: Sequence[Sequence[Utterance]]) -> Model:
+        """From the takes of each digit, zero first."""
+
+    def check(self, model: Model, digits: Sequence[int], audio: Samples, security: SecurityLevel) -> bool:
+        """True if the audio holds those digits, in that voice, and no other speech."""

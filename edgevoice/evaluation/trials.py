@@ -21,7 +21,7 @@ WRONG_PHRASE_TAKES = 2
 
 Listen: TypeAlias = Callable[[PurePath], list[Utterance]]
 """The utterances in a file. Raises AudioError."""
-Engines: TypeAlias = Mapping[str, Engine[Any]]
+Engines: TypeAlias = Mapping[str, Engine]
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +59,7 @@ def enroll(listen: Listen, engines: Engines, takes: Takes) -> Enrolled:
         return Enrolled({}, {}, 0, skipped)
     try:
         usable = _usable(heard)
-        models = {name: e.model([e.features(take) for take in usable]) for name, e in engines.items()}
+        models = {name: e.enroll(usable) for name, e in engines.items()}
     except EnrollmentError as error:
         return Enrolled({}, tests, len(heard), skipped, str(error))
     return Enrolled(models, tests, len(heard), skipped)
@@ -79,7 +79,7 @@ class Examiner:
         for identity in enrolled:
             self._by_phrase[identity.phrase].append(identity)
             self._by_speaker[identity.speaker].append(identity)
-        self._rosters: dict[tuple[str, Identity], Roster[Any]] = {}
+        self._rosters: dict[tuple[str, Identity], Roster] = {}
         for name, engine in engines.items():
             for group in self._by_phrase.values():
                 models = {i.speaker: enrolled[i].models[name] for i in group if enrolled[i].models}
@@ -111,7 +111,7 @@ class Examiner:
             yield kind, self._numbers[claim], *outcome
 
 
-def verdict(roster: Roster[Any] | None, features: list[Any]) -> Match | None:
+def verdict(roster: Roster | None, features: list[Any]) -> Match | None:
     """As at the door: the first utterance that passes, or else the nearest miss."""
     matches = [match for each in features for match in roster.rank(each)[:1]] if roster else []
     passing = (match for match in matches if match.passed)

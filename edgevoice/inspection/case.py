@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Any
 
 import numpy as np
 
@@ -59,7 +58,7 @@ class Case:
 
 def examine(
     settings: Settings,
-    engine: Engine[Any],
+    engine: Engine,
     models: Mapping[str, Model],
     only: str | None,
     audio: Floats,

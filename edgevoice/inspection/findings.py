@@ -1,14 +1,15 @@
 """What an engine can say about a match, in terms that any picture can show. Times are seconds of the file."""
 
 from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, TypeAlias
+from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edgevoice.engines.protocol import Features, Model
+from edgevoice.engines.protocol import Model
 from edgevoice.values import Match
 
+Features = TypeVar("Features")
 Numbers: TypeAlias = NDArray[np.floating[Any]]
 
 WORST_STRETCH_S = 0.3

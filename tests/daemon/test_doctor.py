@@ -9,7 +9,8 @@ import pytest
 from fixtures.voices import speak
 
 from edgevoice.adapters.store import Store
-from edgevoice.cli import checks
+from edgevoice.cli.checks import audio as audio_checks
+from edgevoice.cli.checks import store as store_checks
 from edgevoice.cli.listening import Heard
 from edgevoice.events import GuardState
 from edgevoice.settings import Settings
@@ -65,13 +66,13 @@ def test_a_bad_config_is_a_failed_check(cli, tmp_path):
 )
 def test_level_and_noise(speech, clipped, background_db, speech_db, statuses):
     heard = Heard(speech, clipped, [background_db, speech_db] * 20, broken=False)
-    assert [finding.status for finding in checks.sound_levels(heard)] == statuses
+    assert [finding.status for finding in audio_checks.sound_levels(heard)] == statuses
 
 
 def test_a_clock_that_went_back_fails(owner_store, monkeypatch):
-    monkeypatch.setattr(checks, "clock_synchronized", lambda: False)
+    monkeypatch.setattr(store_checks, "clock_synchronized", lambda: False)
     Store.open(owner_store).memory.record([GuardState(latest_unix_s=4e9)])
-    (finding,) = checks.clock(Settings(store=str(owner_store)))
+    (finding,) = store_checks.check_clock(Settings(store=str(owner_store)))
     assert finding.status == "fail" and "timedatectl" in finding.detail
 
 

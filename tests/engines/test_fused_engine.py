@@ -17,7 +17,7 @@ from edgevoice.engines import load_engine
 from edgevoice.engines.fused.advice import appraise
 from edgevoice.engines.fused.digits import check_answer, digit_model
 from edgevoice.engines.fused.encoder import WEIGHTS
-from edgevoice.pipeline import FrontEnd, Judge, best_match, speech_in, utterances_in
+from edgevoice.pipeline import FrontEnd, Verifier, best_match, speech_in, utterances_in
 from edgevoice.settings import Settings
 from edgevoice.values import RATE_HZ, Attempt
 
@@ -46,14 +46,14 @@ def model(voice=OWNER, text=PHRASE):
 
 
 def judged(audio, models=None, engine=ENGINE):
-    judge = Judge(engine, engine.roster(models or {"owner": model()}))
+    judge = Verifier(engine.roster(models or {"owner": model()}))
     return best_match(judge, speech_in(SETTINGS.endpoints, audio[:, None], RATE_HZ))
 
 
 def attempts(audio, block=320, models=None):
     """Each attempt's match, and how much had been pushed when it came."""
     front_end = FrontEnd(SETTINGS.endpoints, RATE_HZ, 1)
-    judge, found = Judge(ENGINE, ENGINE.roster(models or {"owner": model()})), []
+    judge, found = Verifier(ENGINE.roster(models or {"owner": model()})), []
     for first in [*range(0, len(audio), block), None]:
         speech = front_end.finish() if first is None else front_end.push(audio[first : first + block, None])
         heard = [heard for item in speech for heard in judge.hear(item) if isinstance(heard, Attempt)]
@@ -112,7 +112,7 @@ def test_the_listener_expects_the_ending_and_not_other_talk():
     def expectant(audio):
         front_end, judge = (
             FrontEnd(SETTINGS.endpoints, RATE_HZ, 1),
-            Judge(ENGINE, ENGINE.roster({"": model()})),
+            Verifier(ENGINE.roster({"": model()})),
         )
         for item in front_end.push(audio[: -TAIL - 5000, None]):
             judge.hear(item)

@@ -43,11 +43,10 @@ class Recipe:
     build: Callable[[Enrollment], Model]
 
     @classmethod
-    def of(cls, engine: Engine[Any]) -> "Recipe":
-        def build(enrollment: Enrollment) -> Model:
-            return engine.model([engine.features(take) for take in enrollment.takes])
-
-        return cls(type(engine).__module__, engine.version, build)
+    def of(cls, engine: Engine) -> "Recipe":
+        return cls(
+            type(engine).__module__, engine.version, lambda enrollment: engine.enroll(enrollment.takes)
+        )
 
     def label(self, user: User) -> str:
         return f"{user.name}\n{user.stamp}\n{self.slot}\n{self.version}"
@@ -162,7 +161,7 @@ class Store:
         except StoreError as error:
             raise StoreError(f"{name!r} is removed, but fragments may remain because {error}") from error
 
-    def load_models(self, engine: Engine[Any], *, cache: bool = False) -> dict[str, Model]:
+    def load_models(self, engine: Engine, *, cache: bool = False) -> dict[str, Model]:
         return self.derive(Recipe.of(engine), cache=cache)
 
     def derive(self, recipe: Recipe, *, cache: bool = False) -> dict[str, Model]:

@@ -1,18 +1,17 @@
 """What the daemon needs of each user besides the engine's model. `enroll` caches it for a quick start."""
 
-from typing import Any
-
 import numpy as np
 
 from edgevoice.adapters.store import Recipe, Store
-from edgevoice.engines.protocol import Engine, Model
+from edgevoice.engines import load_digit_checker, load_engine
+from edgevoice.engines.protocol import Model
 from edgevoice.enrollment import Enrollment
 from edgevoice.policy.prints import PRINT_VERSION, make_print
 from edgevoice.settings import Settings
 
 
-def recipes_for(engine: Engine[Any], *, digits: bool) -> list[Recipe]:
-    return [Recipe.of(engine), _PRINTS, *([_digits()] if digits else [])]
+def recipes_for(settings: Settings, *, digits: bool) -> list[Recipe]:
+    return [Recipe.of(load_engine(settings)), _PRINTS, *([_digits(settings)] if digits else [])]
 
 
 def take_prints(store: Store) -> dict[str, list[bytes]]:
@@ -25,7 +24,7 @@ def digit_models(store: Store, settings: Settings) -> dict[str, Model]:
     """For challenge mode, if it is on: the models of those users who have enrolled their digits."""
     if not settings.challenge.enabled:
         return {}
-    return {name: model for name, model in store.derive(_digits(), cache=True).items() if model}
+    return {name: model for name, model in store.derive(_digits(settings), cache=True).items() if model}
 
 
 def _prints(enrollment: Enrollment) -> Model:
@@ -36,7 +35,6 @@ def _prints(enrollment: Enrollment) -> Model:
 _PRINTS = Recipe("prints", str(PRINT_VERSION), _prints)
 
 
-def _digits() -> Recipe:
-    from edgevoice.engines.fused.digits import digit_model, digits_version
-
-    return Recipe("digits", digits_version(), lambda user: digit_model(user.digits) if user.digits else {})
+def _digits(settings: Settings) -> Recipe:
+    checker = load_digit_checker(settings)
+    return Recipe("digits", checker.version, lambda user: checker.enroll(user.digits) if user.digits else {})

@@ -16,6 +16,8 @@ MODEL_FORMAT = 1
 
 
 class FusedEngine:
+    description = "the built-in speaker scorer"
+
     def __init__(self, encoder: Encoder, calibration: Calibration, security: SecurityLevel) -> None:
         self.encoder, self.calibration, self._security = encoder, calibration, security
 
@@ -25,6 +27,9 @@ class FusedEngine:
 
     def features(self, utterance: Utterance) -> Recording:
         return Recording(self.encoder, utterance)
+
+    def enroll(self, takes: Sequence[Utterance]) -> Model:
+        return self.model([self.features(take) for take in takes])
 
     def model(self, takes: Sequence[Recording]) -> Model:
         return as_model(average(self.encoder, takes))

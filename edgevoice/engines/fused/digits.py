@@ -51,6 +51,12 @@ def check_answer(model: Model, digits: Sequence[int], audio: Samples, security: 
     return _transcribed(Templates([t.phrase for t in every], encoder.phrase), frames.rows) == list(digits)
 
 
+class FusedDigitChecker:
+    version = property(lambda _: digits_version())
+    enroll = staticmethod(digit_model)
+    check = staticmethod(check_answer)
+
+
 def _stray_rows(rows: Floats, finding: Finding) -> int:
     """The longest run of speech that no digit accounts for."""
     stray = rows[:, SPEECH] > 0.5

@@ -11,6 +11,7 @@ from edgevoice.engines.symbolic.assertion import assertion_of, merge
 from edgevoice.engines.symbolic.similarity import similarity
 from edgevoice.engines.symbolic.spectrum import Doubles
 from edgevoice.engines.symbolic.tracks import measure
+from edgevoice.engines.whole_utterances import WholeUtterances
 from edgevoice.errors import EnrollmentError
 from edgevoice.settings import SecurityLevel
 from edgevoice.values import Match, Utterance
@@ -61,19 +62,24 @@ class KnowledgeBase:
         ]
         return sorted(matches, key=lambda match: -match.score)
 
-    def listener(self) -> None:
-        return None
+    def listener(self) -> WholeUtterances:
+        return WholeUtterances(lambda utterance: self.rank(SymbolicEngine.features(utterance)))
 
 
 class SymbolicEngine:
     version = "symbolic-3"
+    description = "the symbolic engine"
 
     def __init__(self, security: SecurityLevel) -> None:
         self._threshold = THRESHOLDS[security]
 
-    def features(self, utterance: Utterance) -> Voiceprint:
+    @staticmethod
+    def features(utterance: Utterance) -> Voiceprint:
         tracks = measure(utterance.speech)
         return Voiceprint(utterance.start, utterance.end, assertion_of(tracks) if tracks else None)
+
+    def enroll(self, takes: Sequence[Utterance]) -> Model:
+        return self.model([self.features(take) for take in takes])
 
     def model(self, takes: Sequence[Voiceprint]) -> Model:
         assertions = [take.assertion for take in takes if take.assertion is not None]

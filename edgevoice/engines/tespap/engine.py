@@ -10,6 +10,7 @@ from edgevoice.engines.protocol import Model
 from edgevoice.engines.tespap.alignment import distance, held_out_distances, merge
 from edgevoice.engines.tespap.coding import Coding
 from edgevoice.engines.tespap.thresholds import RULES, cautious
+from edgevoice.engines.whole_utterances import WholeUtterances
 from edgevoice.errors import EnrollmentError
 from edgevoice.values import Floats, Match, Utterance
 
@@ -42,8 +43,8 @@ class TespapRoster:
         matches = [self._match(user, features) for user in self.thresholds]
         return sorted(matches, key=lambda match: -match.score)
 
-    def listener(self) -> None:
-        return None
+    def listener(self) -> WholeUtterances:
+        return WholeUtterances(lambda utterance: self.rank(TespapEngine.features(utterance)))
 
     def _match(self, user: str, features: Features) -> Match:
         gap, threshold = distance(self.references[user], features.sequence), self.thresholds[user]
@@ -61,13 +62,18 @@ class TespapRoster:
 
 class TespapEngine:
     version = "tespap-1"
+    description = "the tespap engine"
 
     def __init__(self, rule: str) -> None:
         self._rule = RULES[rule]
 
-    def features(self, utterance: Utterance) -> Features:
+    @staticmethod
+    def features(utterance: Utterance) -> Features:
         sequence, middles = Coding().code(utterance.speech)
         return Features(sequence, utterance.start + middles, utterance.start, utterance.end)
+
+    def enroll(self, takes: Sequence[Utterance]) -> Model:
+        return self.model([self.features(take) for take in takes])
 
     def model(self, takes: Sequence[Features]) -> Model:
         sequences = [take.sequence for take in takes]

@@ -1,0 +1,11 @@
+"""What `doctor` checks. Whatever is not ok names its cure."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+
+class Finding(Struct, frozen=True):
+    check: str
+    status: Literal["ok", "warn", "fail"]
+    detail: str

@@ -1,0 +1,41 @@
+"""What the service's own user can reach."""
+
+import os
+import pwd
+from collections.abc import Iterator
+from pathlib import Path
+
+from edgevoice.adapters.config import store_path
+from edgevoice.cli.checks import Finding
+from edgevoice.settings import Settings
+
+HIDDEN_FROM_SERVICE = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")
+
+
+def become_service_user(settings: Settings, config_path: Path | None) -> Iterator[Finding]:
+    """Root can open what the service cannot, so under sudo the rest is checked as the store's owner."""
+    try:
+        user = pwd.getpwuid(store_path(settings).stat().st_uid)
+    except (OSError, KeyError):
+        return
+    if os.geteuid() != 0 or user.pw_uid == 0:
+        return
+    os.initgroups(user.pw_name, user.pw_gid)
+    os.setgid(user.pw_gid)
+    os.setuid(user.pw_uid)
+    # The service has no desktop session, and so no sound server.
+    for name in [name for name in os.environ if name.startswith(("PULSE_", "PIPEWIRE_", "XDG_RUNTIME_"))]:
+        del os.environ[name]
+    os.environ["HOME"] = user.pw_dir
+    yield Finding("user", "ok", f"checking as {user.pw_name}, who owns the store")
+    if any(not os.access(node, os.R_OK | os.W_OK) for node in Path("/dev/snd").glob("pcm*")):
+        cure = f"sudo usermod -aG audio {user.pw_name}"
+        yield Finding("user", "fail", f"{user.pw_name} cannot open the sound cards: {cure}")
+    mqtt, noises = settings.mqtt, settings.sounds
+    files = (mqtt.password_file, mqtt.ca_file, mqtt.cert_file, mqtt.key_file, noises.accept, noises.reject)
+    for path in (Path(name) for name in (str(config_path or ""), *files) if name):
+        if not os.access(path, os.R_OK):
+            cure = f"sudo chgrp {user.pw_name} {path}; sudo chmod g+r {path}"
+            yield Finding("user", "fail", f"{user.pw_name} cannot read {path}: {cure}")
+        elif any(map(path.absolute().is_relative_to, HIDDEN_FROM_SERVICE)):
+            yield Finding("user", "warn", f"the service cannot see {path}: move it to /etc/edgevoice")

@@ -1,0 +1,57 @@
+"""The store, and the clock that its rules rely on."""
+
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+
+from edgevoice.adapters.config import store_path
+from edgevoice.adapters.store import Store
+from edgevoice.adapters.systemd import clock_synchronized
+from edgevoice.cli.checks import Finding
+from edgevoice.errors import StoreError
+from edgevoice.policy.access import CLOCK_SLACK_S, EARLIEST_UNIX_S
+from edgevoice.settings import Settings
+
+LEAST_FREE_BYTES = 50_000_000
+
+
+def check_store(settings: Settings) -> Iterator[Finding]:
+    try:
+        opened = Store.open(store_path(settings))
+        opened.check()
+        opened.check_writable()
+        users = opened.users()
+    except StoreError as error:
+        yield Finding("store", "fail", str(error))
+        return
+    directory = opened.directory
+    if users:
+        yield Finding("store", "ok", f"{len(users)} enrolled in {directory}")
+    else:
+        yield Finding("store", "warn", f"nobody is enrolled in {directory}: edgevoice enroll NAME")
+    if directory.stat().st_mode & 0o077:
+        yield Finding("store", "warn", f"other users can look inside it: chmod 700 {directory}")
+    if shutil.disk_usage(directory).free < LEAST_FREE_BYTES:
+        yield Finding(
+            "store", "warn", "the disk is nearly full, so lockout may not be saved: free some space"
+        )
+    if settings.challenge.enabled and (names := ", ".join(user.name for user in users if not user.digits)):
+        yield Finding("store", "fail", f"challenge mode shuts out {names}: edgevoice enroll NAME --digits")
+    if names := ", ".join(sorted(set(settings.access) - {user.name for user in users})):
+        yield Finding("store", "fail", f"access rules name {names}, who is not enrolled: check the spelling")
+
+
+def check_clock(settings: Settings) -> Iterator[Finding]:
+    latest_s = EARLIEST_UNIX_S
+    with suppress(StoreError):
+        latest_s = max(latest_s, Store.open(store_path(settings)).memory.guard_state().latest_unix_s)
+    shown = f"{datetime.now().astimezone():%Y-%m-%d %H:%M %Z}"
+    cure = "sudo timedatectl set-ntp true"
+    if clock_synchronized():
+        yield Finding("clock", "ok", f"{shown}, from a time server")
+    elif time.time() < latest_s - CLOCK_SLACK_S:
+        yield Finding("clock", "fail", f"{shown} is earlier than this lock has already seen: {cure}")
+    else:
+        yield Finding("clock", "warn", f"{shown}; if that is wrong, subscribers ignore accepts: {cure}")
