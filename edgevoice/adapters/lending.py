@@ -1,4 +1,4 @@
-"""One process holds a store's microphone. A running lock lends its audio, and judges nothing meanwhile.
+"""One process holds a door's microphone. A running lock lends its audio, and judges nothing meanwhile.
 
 The loan goes over a socket in the store's private directory: a header, then blocks. The borrower sends one
 byte when it has finished. If it vanishes instead, someone may still be answering its last prompt, so the lock
@@ -16,10 +16,11 @@ from pathlib import Path
 
 import numpy as np
 
-from edgevoice.adapters.microphone import Block, Microphone, uptime_s
+from edgevoice.adapters.microphone import Block, Microphone, open_microphone, uptime_s
 from edgevoice.errors import AudioError
+from edgevoice.settings import Settings
 
-SOCKET_NAME, LOCK_NAME = "microphone.sock", "microphone.lock"
+SOCKET_NAME, LOCK_NAME = "microphone-{device}.sock", "microphone-{device}.lock"
 LONGEST_LOAN_S = 900
 DEAF_S = 20
 """Longer than a borrower waits for speech to begin."""
@@ -34,12 +35,13 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def claim(directory: Path) -> Iterator[bool]:
-    """False if another process holds this store's microphone. A claim ends with its process."""
+def claim(directory: Path, device: str) -> Iterator[bool]:
+    """False if another process holds this door's microphone. A claim ends with its process."""
     with ExitStack() as stack:
         free = True
         try:
-            descriptor = os.open(directory / LOCK_NAME, os.O_RDONLY | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+            path = directory / LOCK_NAME.format(device=device)
+            descriptor = os.open(path, os.O_RDONLY | os.O_CREAT | os.O_NOFOLLOW, 0o600)
             stack.callback(os.close, descriptor)
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
             # The service must be able to open what sudo made.
@@ -54,11 +56,11 @@ def claim(directory: Path) -> Iterator[bool]:
 
 
 @contextmanager
-def _address(directory: Path) -> Iterator[str]:
+def _address(directory: Path, device: str) -> Iterator[str]:
     # A socket's path is limited to 107 bytes, and a store's is not.
     folder = os.open(directory, os.O_RDONLY | os.O_DIRECTORY)
     try:
-        yield f"/proc/self/fd/{folder}/{SOCKET_NAME}"
+        yield f"/proc/self/fd/{folder}/{SOCKET_NAME.format(device=device)}"
     finally:
         os.close(folder)
 
@@ -66,7 +68,7 @@ def _address(directory: Path) -> Iterator[str]:
 class Lender:
     """The lock's side. It never waits for the borrower. Make it only while holding the claim."""
 
-    def __init__(self, directory: Path, name: str, rate_hz: int, channels: int) -> None:
+    def __init__(self, directory: Path, device: str, name: str, rate_hz: int, channels: int) -> None:
         self._header = _HEADER.pack(rate_hz, channels, name.encode())
         self._most_unsent = LONGEST_BACKLOG_S * rate_hz * channels * 4
         self._unsent = bytearray()
@@ -74,10 +76,10 @@ class Lender:
         self._lent_s = self._deaf_until_s = 0.0
         self._listener = socket.socket(socket.AF_UNIX)
         self._listener.setblocking(False)
-        self._path = directory / SOCKET_NAME
+        self._path = directory / SOCKET_NAME.format(device=device)
         try:
             self._path.unlink(missing_ok=True)
-            with _address(directory) as address:
+            with _address(directory, device) as address:
                 self._listener.bind(address)
             self._path.chmod(0o600)
             self._listener.listen()
@@ -169,18 +171,18 @@ class Borrowed:
 
 @contextmanager
 def any_microphone(
-    directory: Path, name: str | None, on_stall: Callable[[AudioError], None]
+    directory: Path, settings: Settings, on_stall: Callable[[AudioError], None]
 ) -> Iterator[Microphone | Borrowed]:
     """The running lock's microphone, or else the device itself, which no lock may then take."""
-    with claim(directory) as free:
+    with claim(directory, settings.device) as free:
         if free:
-            with closing(Microphone(name, on_stall)) as microphone:
+            with closing(open_microphone(settings.microphone, on_stall)) as microphone:
                 yield microphone
             return
     with socket.socket(socket.AF_UNIX) as link:
         link.settimeout(ANSWER_S)
         try:
-            with _address(directory) as address:
+            with _address(directory, settings.device) as address:
                 link.connect(address)
         except OSError as error:
             raise AudioError(

@@ -91,7 +91,7 @@ class Ear:
 
 @contextmanager
 def open_ear(settings: Settings) -> Iterator[Ear]:
-    with any_microphone(store_path(settings), settings.microphone.name, _give_up) as microphone:
+    with any_microphone(store_path(settings), settings, _give_up) as microphone:
         yield Ear(settings, microphone)
 
 

@@ -40,7 +40,7 @@ def run_on_input(settings: Settings, path: str, as_json: bool) -> None:
 def run_live(settings: Settings, as_json: bool) -> NoReturn:
     """Judge the microphone until a signal says to stop."""
     directory = Store.open(store_path(settings), create=True).directory
-    with claim(directory) as free:
+    with claim(directory, settings.device) as free:
         if not free:
             raise AudioError(f"another `edgevoice run` or an enrolment holds the microphone of {directory}")
         lock = _load(settings, Store(directory, wait_s=STORE_WAIT_S), live=True)
@@ -58,7 +58,7 @@ def run_live(settings: Settings, as_json: bool) -> NoReturn:
         except AudioError as error:
             fail(error, "missing")
         link = Link(settings)
-        lender = Lender(directory, microphone.name, microphone.rate_hz, microphone.channels)
+        lender = Lender(directory, settings.device, microphone.name, microphone.rate_hz, microphone.channels)
         with link, closing(lender):
             try:
                 _listen(lock, microphone, link, lender, as_json)

@@ -12,6 +12,7 @@ from edgevoice.adapters.microphone import Block
 from edgevoice.adapters.store import Store
 from edgevoice.cli import listening
 from edgevoice.errors import AudioError
+from edgevoice.settings import Settings
 
 
 class Script:
@@ -152,15 +153,18 @@ def test_every_loan_times_out(tmp_path, monkeypatch, blocks, each_s):
     directory.mkdir()
     block, now_s = Block(hiss(0.04)[:, None]), [0.0]
     monkeypatch.setattr(lending, "uptime_s", lambda: now_s[0])
-    with lending.claim(directory), closing(lending.Lender(directory, "door", 16_000, 1)) as lender:
+    with (
+        lending.claim(directory, "door"),
+        closing(lending.Lender(directory, "door", "usb", 16_000, 1)) as lender,
+    ):
         assert not lender.offer(block)
         borrowed = lending.Borrowed
         monkeypatch.setattr(lending, "Borrowed", lambda link: lender.offer(block) and borrowed(link))
-        with lending.any_microphone(directory, None, pytest.fail) as microphone:
+        with lending.any_microphone(directory, Settings(), pytest.fail) as microphone:
             assert np.array_equal(microphone.read(urgent=True).audio, block.audio)
             with (
                 pytest.raises(AudioError, match="not lending"),
-                lending.any_microphone(directory, None, None),
+                lending.any_microphone(directory, Settings(), None),
             ):
                 pass
             for _ in range(blocks):
