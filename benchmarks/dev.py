@@ -23,7 +23,7 @@ def takes_in(folder: Path) -> list[Utterance]:
 
 
 def model_of(engine: Engine, folder: Path) -> Model:
-    return engine.model([engine.features(take) for take in takes_in(folder)])
+    return engine.enroll(takes_in(folder))
 
 
 def models_of(engine: Engine, trials: Path) -> dict[Path, Model]:

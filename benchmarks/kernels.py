@@ -3,7 +3,7 @@
 usage: python benchmarks/kernels.py        (needs dtaidistance)
 
 Times are the CPU time of one core, Python's call included. The input is noise: neither DTW does less
-work on one input than another, with no band and no limit.
+work on one input than another, with no band.
 """
 
 import time

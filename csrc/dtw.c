@@ -12,12 +12,11 @@
 #define LANES 16
 #define STRIP_ROWS 4
 #define DIMS_A_PASS 4
-#define ABANDON_PERIOD 16
 
 enum { FROM_BOTH, FROM_A, FROM_B };
 
 typedef struct {
-    const float *a, *b, *weights;
+    const float *a, *b;
     int32_t n, m, dims, band;
 } warping;
 
@@ -65,15 +64,11 @@ EV_INLINE ptrdiff_t widest_strip(const warping *task) {
 
 int64_t ev_dtw_scratch_size(int32_t n, int32_t m, int32_t dims) {
     ptrdiff_t padded = rounded_up(dims, DIMS_A_PASS), stride = stride_of(&(warping){.n = n, .m = m});
-    return (padded + STRIP_ROWS + 1) * stride + (STRIP_ROWS + 1) * padded + 2 * LANES;
+    return (padded + STRIP_ROWS + 1) * stride + STRIP_ROWS * padded + 2 * LANES;
 }
 
 int64_t ev_dtw_moves_size(int32_t n, int32_t m, int32_t band) {
     return n * (int64_t)widest_strip(&(warping){.n = n, .m = m, .band = band});
-}
-
-EV_INLINE float scale_of(const warping *task, ptrdiff_t dim) {
-    return task->weights ? sqrtf(task->weights[dim]) : 1;
 }
 
 EV_INLINE void fill(float *values, ptrdiff_t first, ptrdiff_t stop, float value) {
@@ -83,22 +78,14 @@ EV_INLINE void fill(float *values, ptrdiff_t first, ptrdiff_t stop, float value)
 
 EV_INLINE void transpose(const warping *task, const float *rows, ptrdiff_t count, ptrdiff_t step, float *to) {
     for (ptrdiff_t dim = 0; dim < task->dims; dim++, to += stride_of(task)) {
-        float scale = scale_of(task, dim);
         for (ptrdiff_t i = 0; i < count; i++)
-            to[i] = scale * rows[i * step + dim];
+            to[i] = rows[i * step + dim];
         fill(to + count, 0, LANES, 0);
     }
 }
 
 EV_INLINE float lesser(float a, float b) {
     return a < b ? a : b;
-}
-
-EV_INLINE int any_within(const float *totals, range cells, float bound) {
-    int found = 0;
-    for (ptrdiff_t i = cells.first; i < cells.stop; i++)
-        found |= totals[i] <= bound;
-    return found;
 }
 
 EV_INLINE void relax_diagonal(float *restrict now, const float *restrict last, const float *restrict older,
@@ -112,7 +99,7 @@ EV_INLINE void relax_diagonal(float *restrict now, const float *restrict last, c
 }
 
 /* With `b` reversed, a diagonal reads both sequences at consecutive addresses. */
-EV_HOT static float sweep_diagonals(const warping *given, float bound, float *scratch) {
+EV_HOT static float sweep_diagonals(const warping *given, float *scratch) {
     const warping copy = *given, *task = &copy; /* No store can change a copy, so it stays in registers. */
     const ptrdiff_t n = task->n, m = task->m, stride = stride_of(task);
     float *a = aligned(scratch), *b = a + 2 * stride;
@@ -128,11 +115,6 @@ EV_HOT static float sweep_diagonals(const warping *given, float bound, float *sc
         relax_diagonal(now + i, last + i, older + i, a + i, b + (m - 1 - k + i), stride, count);
         /* The next two diagonals reach at most one cell past either end of this one. */
         now[i - 1] = now[rows.stop] = INFINITY;
-
-        /* Every path has a cell on one of any two successive diagonals. */
-        if (bound < INFINITY && k % ABANDON_PERIOD == ABANDON_PERIOD - 1 && !any_within(now, rows, bound) &&
-            !any_within(last, rows_on_diagonal(task, k - 1), bound))
-            return INFINITY;
         float *spare = older;
         older = last;
         last = now;
@@ -177,17 +159,15 @@ EV_INLINE void relax_strip(float *restrict above, const float *restrict costs, u
     above[-1] = INFINITY;
 }
 
-EV_HOT static float sweep_strips(const warping *given, float bound, float *scratch, uint8_t *moves) {
+EV_HOT static float sweep_strips(const warping *given, float *scratch, uint8_t *moves) {
     const warping copy = *given, *task = &copy;
     const ptrdiff_t stride = stride_of(task), dims = rounded_up(task->dims, DIMS_A_PASS);
     const ptrdiff_t width = widest_strip(task);
     float *b = aligned(scratch), *costs = b + dims * stride, *above = costs + STRIP_ROWS * stride + LANES;
-    float *a = above + stride, *scales = a + STRIP_ROWS * dims;
+    float *a = above + stride;
     transpose(task, task->b, task->m, task->dims, b);
     fill(b, task->dims * stride, dims * stride, 0);
     fill(a, 0, STRIP_ROWS * dims, 0);
-    for (ptrdiff_t dim = 0; dim < task->dims; dim++)
-        scales[dim] = scale_of(task, dim);
     fill(above, 0, task->m, INFINITY);
     above[-1] = 0;
 
@@ -197,7 +177,7 @@ EV_HOT static float sweep_strips(const warping *given, float bound, float *scrat
         const ptrdiff_t first = strip.first, count = strip.stop - first, padded = rounded_up(count, LANES);
         for (ptrdiff_t row = 0; row < rows; row++)
             for (ptrdiff_t dim = 0; dim < task->dims; dim++)
-                a[row * dims + dim] = scales[dim] * task->a[(top + row) * task->dims + dim];
+                a[row * dims + dim] = task->a[(top + row) * task->dims + dim];
         add_squares(costs, a, b + first, dims, stride, padded, 1);
         for (ptrdiff_t dim = DIMS_A_PASS; dim < dims; dim += DIMS_A_PASS)
             add_squares(costs, a + dim, b + dim * stride + first, dims, stride, padded, 0);
@@ -218,31 +198,27 @@ EV_HOT static float sweep_strips(const warping *given, float bound, float *scrat
             relax_strip(above + first, costs, moves + top * width, stride, width, count, STRIP_ROWS);
         else
             relax_strip(above + first, costs, NULL, stride, width, count, STRIP_ROWS);
-        if (bound < INFINITY && !any_within(above, strip, bound))
-            return INFINITY;
     }
     return above[task->m - 1];
 }
 
-static float normalised(const warping *task, float total, float limit) {
+static float normalised(const warping *task, float total) {
     float distance = total / ((float)task->n + (float)task->m);
-    return distance <= limit ? distance : INFINITY;
+    return distance < INFINITY ? distance : INFINITY;
 }
 
-float ev_dtw_distance(const float *a, const float *b, const float *weights, int32_t n, int32_t m,
-                      int32_t dims, int32_t band, float *scratch, float limit) {
-    const warping *task = &(warping){a, b, weights, n, m, dims, band};
-    /* A little slack, so that rounding never abandons a distance equal to the limit. */
-    float bound = limit * ((float)n + (float)m) * 1.000001f;
-    float total = dims == 2 ? sweep_diagonals(task, bound, scratch) : sweep_strips(task, bound, scratch, NULL);
-    return normalised(task, total, limit);
+float ev_dtw_distance(const float *a, const float *b, int32_t n, int32_t m,
+                      int32_t dims, int32_t band, float *scratch) {
+    const warping *task = &(warping){a, b, n, m, dims, band};
+    float total = dims == 2 ? sweep_diagonals(task, scratch) : sweep_strips(task, scratch, NULL);
+    return normalised(task, total);
 }
 
-int32_t ev_dtw_path(const float *a, const float *b, const float *weights, int32_t n, int32_t m, int32_t dims,
+int32_t ev_dtw_path(const float *a, const float *b, int32_t n, int32_t m, int32_t dims,
                     int32_t band, float *scratch, uint8_t *moves, int32_t *pairs, float *distance) {
-    const warping *task = &(warping){a, b, weights, n, m, dims, band};
+    const warping *task = &(warping){a, b, n, m, dims, band};
     int32_t at = n + m - 1;
-    *distance = normalised(task, sweep_strips(task, INFINITY, scratch, moves), INFINITY);
+    *distance = normalised(task, sweep_strips(task, scratch, moves));
     if (*distance == INFINITY)
         return at;
     const ptrdiff_t width = widest_strip(task);

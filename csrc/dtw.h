@@ -4,7 +4,7 @@
        g(i, j) = min(g(i, j-1) + d, g(i-1, j-1) + 2 d, g(i-1, j) + d)
        distance = g(n-1, m-1) / (n + m)
 
-   d is the Euclidean distance with each squared difference weighted; `weights` may be NULL.
+   d is the Euclidean distance.
    A positive `band` keeps the path within that many rows of the straight line between the corners:
    |i (m-1) - j (n-1)| <= band (n + m - 2) / 2. */
 
@@ -12,11 +12,11 @@
 int64_t ev_dtw_scratch_size(int32_t n, int32_t m, int32_t dims);
 int64_t ev_dtw_moves_size(int32_t n, int32_t m, int32_t band);
 
-/* Infinity if the distance is not a number or exceeds `limit`, which is noticed early. */
-float ev_dtw_distance(const float *a, const float *b, const float *weights, int32_t n, int32_t m,
-                      int32_t dims, int32_t band, float *scratch, float limit);
+/* Infinity if the distance is not a number. */
+float ev_dtw_distance(const float *a, const float *b, int32_t n, int32_t m,
+                      int32_t dims, int32_t band, float *scratch);
 
 /* Stores the distance, and the path's (i, j) pairs at the end of `pairs`, which has room for
    n + m - 1. Returns the index of the first pair. An infinite distance has an empty path. */
-int32_t ev_dtw_path(const float *a, const float *b, const float *weights, int32_t n, int32_t m, int32_t dims,
+int32_t ev_dtw_path(const float *a, const float *b, int32_t n, int32_t m, int32_t dims,
                     int32_t band, float *scratch, uint8_t *moves, int32_t *pairs, float *distance);

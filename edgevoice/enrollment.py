@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from edgevoice.engines import load_engine
-from edgevoice.engines.protocol import Engine, Roster
+from edgevoice.engines import appraise, load_engine
+from edgevoice.engines.protocol import Roster
+from edgevoice.pipeline import ranking, speech_of
 from edgevoice.settings import Settings
 from edgevoice.values import RATE_HZ, Floats, Samples, Utterance
 
@@ -92,8 +93,6 @@ def is_copy(take: Utterance, others: Sequence[Utterance]) -> bool:
 
 def review(takes: Sequence[Utterance]) -> Review:
     """Judge the takes of a passphrase together."""
-    from edgevoice.engines.fused.advice import appraise
-
     appraisal = appraise(takes)
     flaws = [
         Flaw("unlike the others: it seems to be another phrase, or not speech", True, index)
@@ -112,10 +111,10 @@ def review(takes: Sequence[Utterance]) -> Review:
     return Review(tuple(flaws), appraisal.strength)
 
 
-def lookalikes(engine: Engine, roster: Roster, takes: Sequence[Utterance]) -> list[str]:
+def lookalikes(roster: Roster, takes: Sequence[Utterance]) -> list[str]:
     """The users of the roster as whom one of these takes passes, or nearly does."""
     return sorted(
-        {match.user for take in takes for match in roster.rank(engine.features(take)) if match.near}
+        {match.user for take in takes for match in ranking(roster, speech_of([take])) if match.near}
     )
 
 
@@ -124,11 +123,10 @@ def _outsider(takes: Sequence[Utterance]) -> int | None:
     if len(takes) < FEWEST_TAKES:
         return None
     engine = load_engine(Settings())
-    features = [engine.features(take) for take in takes]
     misses = {}
-    for index, held_out in enumerate(features):
+    for index, held_out in enumerate(takes):
         rest = engine.enroll([*takes[:index], *takes[index + 1 :]])
-        for match in engine.roster({"rest": rest}).rank(held_out):
+        for match in ranking(engine.roster({"rest": rest}), speech_of([held_out])):
             if not match.near:
                 misses[index] = match.score
     return min(misses, key=misses.__getitem__, default=None)

@@ -1,6 +1,7 @@
 """The one path from blocks of audio to judged attempts. No I/O and no clock."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -34,7 +35,8 @@ class Verifier:
         self._roster = roster
         self._listener: Listener
         self._recent: list[Chunk] = []
-        self._best: Match | None = None
+        self._matches: list[Match] = []
+        self._over = False
 
     @property
     def expectant(self) -> bool:
@@ -44,22 +46,30 @@ class Verifier:
     def hear(self, speech: Chunk | Utterance) -> list[Attempt | Ended]:
         if isinstance(speech, Chunk):
             if not self._recent:
-                self._listener = self._roster.listener()
+                self._listener = self._roster.listener(speech.offset)
+            if self._over:
+                self._matches, self._over = [], False
             self._recent.append(speech)
             return self._attempts(self._listener.push(speech))
         heard = self._attempts(self._listener.finish(speech))
-        heard.append(Ended(speech, self._best))
-        self._best = None
+        heard.append(Ended(speech, max(self._matches, key=_merit, default=None)))
+        self._over = True
         # A phrase may straddle the length cap, so the listener and its audio carry on.
         keep_from = speech.end - LONGEST_MATCH
         self._recent = [c for c in self._recent if speech.capped and c.offset + len(c.samples) > keep_from]
         return heard
 
+    def everyone(self) -> list[Match]:
+        """The matches of the utterance that has just ended, then a miss for each user who had none."""
+        others = self._listener.others(self._matches)
+        return self._matches + [
+            replace(match, reason="no_match") if match.passed else match for match in others
+        ]
+
     def _attempts(self, matches: list[Match]) -> list[Attempt | Ended]:
         attempts: list[Attempt | Ended] = []
+        self._matches += matches
         for match in matches:
-            if self._best is None or (match.passed, match.score) > (self._best.passed, self._best.score):
-                self._best = match
             if match.tried:
                 offset = self._recent[0].offset
                 audio = np.concatenate([chunk.samples for chunk in self._recent])
@@ -77,17 +87,37 @@ def utterances_in(settings: Endpoints, audio: Floats, rate_hz: int) -> list[Utte
     return [item for item in speech_in(settings, audio, rate_hz) if isinstance(item, Utterance)]
 
 
-def best_match(verifier: Verifier, speech: Iterable[Chunk | Utterance]) -> Match | None:
-    """The match that would open the door, or else the nearest miss."""
-    misses = []
-    for heard in _judged(verifier, speech):
+def speech_of(utterances: Iterable[Utterance]) -> list[Chunk | Utterance]:
+    """What the front end gave for these utterances."""
+    return [item for whole in utterances for item in (Chunk(whole.offset, whole.samples), whole)]
+
+
+def verify(roster: Roster, speech: Iterable[Chunk | Utterance], user: str | None = None) -> Match | None:
+    """The match that would open the door, or else the nearest miss. With `user`, only theirs counts."""
+    if user is not None:
+        return next((match for match in ranking(roster, speech) if match.user == user), None)
+    verifier, misses = Verifier(roster), []
+    for heard in (heard for item in speech for heard in verifier.hear(item)):
         if isinstance(heard, Attempt) and heard.match.passed:
             return heard.match
         if isinstance(heard, Ended) and heard.best:
             misses.append(heard.best)
-    return max(misses, key=lambda match: match.score, default=None)
+    return max(misses, key=_merit, default=None)
 
 
-def _judged(verifier: Verifier, speech: Iterable[Chunk | Utterance]) -> Iterator[Attempt | Ended]:
+def ranking(roster: Roster, speech: Iterable[Chunk | Utterance]) -> list[Match]:
+    """A match for each user who can be scored, best first. Only those that open the door have passed."""
+    verifier, matches = Verifier(roster), []
     for item in speech:
-        yield from verifier.hear(item)
+        verifier.hear(item)
+        if isinstance(item, Utterance):
+            matches += verifier.everyone()
+    opened = [match for match in matches if match.passed]
+    best: dict[str, Match] = {}
+    for match in opened + sorted(matches, key=_merit, reverse=True):
+        best.setdefault(match.user, match)
+    return list(best.values())
+
+
+def _merit(match: Match) -> tuple[bool, float]:
+    return match.passed, match.score

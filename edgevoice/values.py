@@ -1,10 +1,13 @@
 """Values that pass between the stages of the pipeline. Positions count 16 kHz samples of the stream."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+from edgevoice.findings import Findings
 
 RATE_HZ = 16_000
 
@@ -21,7 +24,7 @@ class Chunk:
     samples: Samples
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Utterance:
     """Speech from `start` to `end`. `samples` are its chunks joined, from `offset`, with margins."""
 
@@ -51,6 +54,7 @@ class Match:
     """It was a try at this user's passphrase, in any voice, rather than passing talk."""
     near: bool
     """It passed or nearly did, so a recording of it might pass."""
+    explain: Callable[[], Findings] | None = field(default=None, compare=False, repr=False)
 
     @property
     def passed(self) -> bool:

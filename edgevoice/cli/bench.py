@@ -25,7 +25,7 @@ ROUNDS = 30
 @with_settings(engine=True)
 def command(settings: Settings, as_json: bool) -> None:
     """Time this machine on the takes of an enrolled user. Changes nothing, and opens no door."""
-    engine, models, _ = load_models(settings, None)
+    engine, models = load_models(settings)
     takes = Store.open(store_path(settings)).enrollment(next(iter(models))).takes
     stopwatch = Stopwatch(settings, engine, models, takes)
     recordings = [np.pad(take.samples, (0, RATE_HZ))[:, None] for take in takes]

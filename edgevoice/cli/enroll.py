@@ -169,7 +169,7 @@ def _fitting(name: str, before: Enrollment, takes: dict[str, Utterance]) -> dict
     roster = engine.roster({name: Recipe.of(engine).build(before)})
     fitting = {}
     for source, take in takes.items():
-        if lookalikes(engine, roster, [take]):
+        if lookalikes(roster, [take]):
             fitting[source] = take
         else:
             report(source, Flaw("unlike the enrolled voice or phrase; --replace starts afresh", True))
@@ -199,6 +199,6 @@ def _warn_of_lookalikes(request: _Request, takes: Sequence[Utterance]) -> None:
     engine = load_engine(request.settings)
     others = request.store.load_models(engine, cache=True)
     others.pop(request.name, None)
-    if others and (names := lookalikes(engine, engine.roster(others), takes)):
+    if others and (names := lookalikes(engine.roster(others), takes)):
         listed = ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
         warn(f"warning: {request.name} could be confused with {listed}; a different phrase would prevent it")

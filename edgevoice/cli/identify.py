@@ -3,7 +3,6 @@
 import json
 import math
 import sys
-from collections.abc import Iterable
 
 import click
 
@@ -13,9 +12,8 @@ from edgevoice.cli.judging import load_roster
 from edgevoice.cli.options import json_option, with_settings
 from edgevoice.errors import AudioError
 from edgevoice.names import printable
-from edgevoice.pipeline import utterances_in
+from edgevoice.pipeline import ranking, speech_in
 from edgevoice.settings import Settings
-from edgevoice.values import Match
 
 _SHOWN_USERS = 5
 
@@ -29,15 +27,15 @@ def command(settings: Settings, files: tuple[str, ...], as_json: bool) -> None:
 
     Exit status: 1 if any has nothing to rank, 2 if any cannot be read.
     """
-    engine, roster = load_roster(settings)
+    roster = load_roster(settings)
     status = 0
     for file in files:
         try:
-            utterances = utterances_in(settings.endpoints, *read_audio(file))
+            speech = speech_in(settings.endpoints, *read_audio(file))
         except AudioError as error:
             warn(str(error))
-            utterances, status = [], BAD_INPUT
-        scores = _best_scores(match for heard in utterances for match in roster.rank(engine.features(heard)))
+            speech, status = [], BAD_INPUT
+        scores = [(m.user, float(m.score)) for m in ranking(roster, speech) if math.isfinite(m.score)]
         status = max(status, 0 if scores else REJECTED)
         if as_json:
             click.echo(json.dumps({"file": file, "ranking": [{"user": u, "score": s} for u, s in scores]}))
@@ -45,10 +43,3 @@ def command(settings: Settings, files: tuple[str, ...], as_json: bool) -> None:
             shown = ", ".join(f"{user} {score:.2f}" for user, score in scores[:_SHOWN_USERS])
             click.echo(printable(f"{file}: {shown or 'nothing to rank'}"))
     sys.exit(status)
-
-
-def _best_scores(matches: Iterable[Match]) -> list[tuple[str, float]]:
-    best: dict[str, float] = {}
-    for match in sorted((m for m in matches if math.isfinite(m.score)), key=lambda match: -match.score):
-        best.setdefault(match.user, float(match.score))
-    return list(best.items())

@@ -7,7 +7,7 @@ import click
 
 from edgevoice.adapters.audio_files import read_audio
 from edgevoice.cli import warn
-from edgevoice.cli.judging import load_models
+from edgevoice.cli.judging import as_enrolled, load_roster
 from edgevoice.cli.options import with_settings
 from edgevoice.errors import EdgevoiceError
 from edgevoice.inspection.case import examine
@@ -34,7 +34,8 @@ def command(settings: Settings, file: str, user: str | None, output: Path | None
     file_format = output.suffix[1:].lower()
     if file_format not in FORMATS:
         raise click.BadParameter("its name must end in .png, .svg or .pdf", param_hint="--output")
-    case = examine(settings, *load_models(settings, user), *read_audio(file))
+    user = as_enrolled(settings, user)
+    case = examine(settings, load_roster(settings), user, *read_audio(file))
     click.echo(printable(case.sentence()))
     if not find_spec("matplotlib"):
         raise EdgevoiceError("the picture needs the `plot` extra: pip install matplotlib, beside edgevoice")

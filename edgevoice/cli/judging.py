@@ -8,17 +8,20 @@ from edgevoice.errors import StoreError
 from edgevoice.settings import Settings
 
 
-def load_roster(settings: Settings, only: str | None = None) -> tuple[Engine, Roster]:
-    engine, models, only = load_models(settings, only)
-    return engine, engine.roster(models, only)
+def load_roster(settings: Settings) -> Roster:
+    """Everyone, as the door has them."""
+    engine, models = load_models(settings)
+    return engine.roster(models)
 
 
-def load_models(settings: Settings, only: str | None) -> tuple[Engine, dict[str, Model], str | None]:
-    """The engine, every user's model, and `only` as it is enrolled. Never writes to the store."""
-    store = Store.open(store_path(settings))
-    only = None if only is None else store.user(only).name
-    engine = load_engine(settings)
+def load_models(settings: Settings) -> tuple[Engine, dict[str, Model]]:
+    """Never writes to the store."""
+    store, engine = Store.open(store_path(settings)), load_engine(settings)
     models = store.load_models(engine)
     if not models:
         raise StoreError(f"nobody is enrolled in {store.directory}; use `edgevoice enroll NAME`")
-    return engine, models, only
+    return engine, models
+
+
+def as_enrolled(settings: Settings, name: str | None) -> str | None:
+    return None if name is None else Store.open(store_path(settings)).user(name).name

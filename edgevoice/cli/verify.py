@@ -9,18 +9,18 @@ import click
 
 from edgevoice.adapters.audio_files import read_audio
 from edgevoice.cli import BAD_INPUT, REJECTED, warn
-from edgevoice.cli.judging import load_roster
+from edgevoice.cli.judging import as_enrolled, load_roster
 from edgevoice.cli.options import json_option, with_settings
 from edgevoice.errors import AudioError
 from edgevoice.names import printable
-from edgevoice.pipeline import Verifier, best_match, speech_in
+from edgevoice.pipeline import speech_in, verify
 from edgevoice.settings import Settings
 from edgevoice.values import Match
 
 
 @click.command("verify")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
-@click.option("--user", metavar="NAME", help="Judge against this user alone.")
+@click.option("--user", metavar="NAME", help="Accept only if the door would open for this user.")
 @json_option
 @with_settings(engine=True)
 def command(settings: Settings, files: tuple[str, ...], user: str | None, as_json: bool) -> None:
@@ -28,7 +28,7 @@ def command(settings: Settings, files: tuple[str, ...], user: str | None, as_jso
 
     Exit status: 0 if all are accepted, 1 if any is rejected, 2 if any cannot be read.
     """
-    _, roster = load_roster(settings, user)
+    user, roster = as_enrolled(settings, user), load_roster(settings)
     status = 0
     for file in files:
         try:
@@ -37,7 +37,7 @@ def command(settings: Settings, files: tuple[str, ...], user: str | None, as_jso
             warn(str(error))
             row, status = _row(file, None, "unreadable"), BAD_INPUT
         else:
-            match = best_match(Verifier(roster), speech)
+            match = verify(roster, speech, user)
             row = _row(file, match, match.reason if match else "no_match" if speech else "no_speech")
             status = max(status, 0 if match and match.passed else REJECTED)
         click.echo(json.dumps(row) if as_json else _line(row))

@@ -1,6 +1,5 @@
 """Symmetric dynamic time warping of two sequences of shape (length, dims). csrc/dtw.h has the recurrence."""
 
-from math import inf
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,21 +17,18 @@ class Alignment(NamedTuple):
     """Rows of (index in a, index in b), from (0, 0) to the two ends. Empty if the distance is infinite."""
 
 
-def distance(
-    a: Floats, b: Floats, *, weights: Floats | None = None, band: int | None = None, limit: float = inf
-) -> float:
+def distance(a: Floats, b: Floats, *, band: int | None = None) -> float:
     """The mean cost along the best path, in memory linear in the lengths.
 
-    `weights` scale each squared difference. `band` keeps the path within that many rows of the diagonal.
-    A distance above `limit` is abandoned early and given as infinity, as is one that is not a number.
+    `band` keeps the path within that many rows of the diagonal. A distance that is not a number is infinite.
     """
-    found: float = lib.ev_dtw_distance(*_task(a, b, weights, band), limit)
+    found: float = lib.ev_dtw_distance(*_task(a, b, band))
     return found
 
 
-def path(a: Floats, b: Floats, *, weights: Floats | None = None, band: int | None = None) -> Alignment:
+def path(a: Floats, b: Floats, *, band: int | None = None) -> Alignment:
     """The best path and its distance. Takes about a byte for each cell in the band."""
-    task = _task(a, b, weights, band)
+    task = _task(a, b, band)
     moves = np.empty(lib.ev_dtw_moves_size(len(a), len(b), band or 0), np.uint8)
     pairs = np.empty((len(a) + len(b) - 1, 2), np.int32)
     found = ffi.new("float *")
@@ -40,26 +36,15 @@ def path(a: Floats, b: Floats, *, weights: Floats | None = None, band: int | Non
     return Alignment(found[0], pairs[first:])
 
 
-def _task(a: Floats, b: Floats, weights: Floats | None, band: int | None) -> tuple[Any, ...]:
+def _task(a: Floats, b: Floats, band: int | None) -> tuple[Any, ...]:
     """The arguments that both calls begin with. Short sequences spend a third of their time here."""
     (n, dims), (m, b_dims) = a.shape, b.shape
     if dims != b_dims or not n * m * dims:
         raise ValueError(f"cannot align sequences of shapes {a.shape} and {b.shape}")
-    if weights is not None and weights.shape != (dims,):
-        raise ValueError(f"expected {dims} weights, not {weights.shape}")
     if band is not None and band < 1:
         raise ValueError(f"a band of {band} leaves no path")
     scratch = ffi.from_buffer(_FLOATS, np.empty(lib.ev_dtw_scratch_size(n, m, dims), "f"))
-    return (
-        _floats(a),
-        _floats(b),
-        ffi.NULL if weights is None else _floats(weights),
-        n,
-        m,
-        dims,
-        band or 0,
-        scratch,
-    )
+    return _floats(a), _floats(b), n, m, dims, band or 0, scratch
 
 
 def _floats(array: Floats) -> Any:

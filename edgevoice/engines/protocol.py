@@ -1,7 +1,7 @@
 """What the pipeline asks of an engine."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 from numpy.typing import NDArray
 
@@ -10,6 +10,18 @@ from edgevoice.values import Chunk, Match, Samples, Utterance
 
 Model: TypeAlias = Mapping[str, NDArray[Any]]
 """Plain numeric arrays derived from one user's takes, so that the store can cache them."""
+
+
+class Appraisal(NamedTuple):
+    """Of a set of takes, before they are stored."""
+
+    speech_s: float
+    """Of the typical take, without its pauses."""
+    too_short: bool
+    """Too brief, or too much one sound, to tell people apart."""
+    strength: Literal["weak", "fair", "strong"]
+    odd_takes: tuple[int, ...]
+    hopeless_takes: tuple[int, ...]
 
 
 class Listener(Protocol):
@@ -25,15 +37,15 @@ class Listener(Protocol):
     def finish(self, utterance: Utterance) -> list[Match]:
         """Return the remaining tries, or else the best match. After a capped utterance, chunks go on."""
 
+    def others(self, reported: list[Match]) -> list[Match]:
+        """Just after `finish`: a match for each user who can be scored and is not among those reported."""
+
 
 class Roster(Protocol):
     """The users who may enter, ready to be scored."""
 
-    def rank(self, features: Any) -> list[Match]:
-        """One match for each user who can be scored, best first."""
-
-    def listener(self) -> Listener:
-        """A listener for one utterance."""
+    def listener(self, offset: int) -> Listener:
+        """A listener for one utterance, whose first chunk begins at this stream position."""
 
 
 class Engine(Protocol):
@@ -47,12 +59,9 @@ class Engine(Protocol):
     def description(self) -> str:
         """What does the scoring, for people to read."""
 
-    def features(self, utterance: Utterance) -> Any: ...
-
     def enroll(self, takes: Sequence[Utterance]) -> Model: ...
 
-    def roster(self, models: Mapping[str, Model], only: str | None = None) -> Roster:
-        """Score every user, or `only` that one. The others may still inform the thresholds."""
+    def roster(self, models: Mapping[str, Model]) -> Roster: ...
 
 
 class DigitChecker(Protocol):

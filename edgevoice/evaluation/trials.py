@@ -15,6 +15,7 @@ from edgevoice.enrollment import FEWEST_TAKES, choose_take, flaws_of, is_copy, r
 from edgevoice.errors import AudioError, EnrollmentError
 from edgevoice.evaluation.layout import Identity, Note, Protocol, Takes
 from edgevoice.evaluation.metrics import TRIAL, Kind, Trials
+from edgevoice.pipeline import ranking, speech_of
 from edgevoice.values import Match, Utterance
 
 WRONG_PHRASE_TAKES = 2
@@ -82,10 +83,10 @@ class Examiner:
         self._rosters: dict[tuple[str, Identity], Roster] = {}
         for name, engine in engines.items():
             for group in self._by_phrase.values():
-                models = {i.speaker: enrolled[i].models[name] for i in group if enrolled[i].models}
-                for identity in (i for i in group if i.speaker in models):
-                    company = models if protocol.together else {identity.speaker: models[identity.speaker]}
-                    self._rosters[name, identity] = engine.roster(company, only=identity.speaker)
+                able = [identity for identity in group if enrolled[identity].models]
+                for company in filter(None, [able] if protocol.together else [[one] for one in able]):
+                    roster = engine.roster({i.speaker: enrolled[i].models[name] for i in company})
+                    self._rosters |= {(name, identity): roster for identity in company}
 
     def test(self, batch: Batch) -> Tested:
         speaker, phrase = own = batch.identity
@@ -104,18 +105,18 @@ class Examiner:
     def _rows(
         self, engine: str, utterances: list[Utterance], claims: dict[Identity, Kind]
     ) -> Iterator[tuple[Any, ...]]:
-        features = [self._engines[engine].features(utterance) for utterance in utterances]
-        matches = [verdict(self._rosters.get((engine, claim)), features) for claim in claims]
-        for (claim, kind), match in zip(claims.items(), matches, strict=True):
-            outcome = (match.score, match.threshold, match.passed) if match else (-inf, inf, False)
-            yield kind, self._numbers[claim], *outcome
+        speech, rankings = speech_of(utterances), {}
+        for claim, kind in claims.items():
+            roster = self._rosters.get((engine, claim))
+            if roster and id(roster) not in rankings:
+                rankings[id(roster)] = {match.user: match for match in ranking(roster, speech)}
+            match = rankings.get(id(roster), {}).get(claim.speaker)
+            yield kind, self._numbers[claim], *(self._outcome(match) if match else (-inf, inf, False))
 
-
-def verdict(roster: Roster | None, features: list[Any]) -> Match | None:
-    """As at the door: the first utterance that passes, or else the nearest miss."""
-    matches = [match for each in features for match in roster.rank(each)[:1]] if roster else []
-    passing = (match for match in matches if match.passed)
-    return next(passing, None) or max(matches, key=lambda match: match.score, default=None)
+    def _outcome(self, match: Match) -> tuple[float, float, bool]:
+        # The papers test a claimed identity, whoever else the voice may suit better.
+        accepted = match.score >= match.threshold if self._protocol.together else match.passed
+        return match.score, match.threshold, accepted
 
 
 def _readable(listen: Listen, paths: Iterable[PurePath], skipped: list[Note]) -> Iterator[list[Utterance]]:

@@ -1,18 +1,15 @@
 """One recording judged as `verify` judges it, with the reasons kept."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from importlib import import_module
 
 import numpy as np
 
 from edgevoice.dsp.conditioning import Conditioner
 from edgevoice.dsp.epochs import EpochCoder
-from edgevoice.engines.protocol import Engine, Model
+from edgevoice.engines.protocol import Roster
 from edgevoice.enrollment import clipped_share, flaws_of
-from edgevoice.evaluation.trials import verdict
-from edgevoice.inspection.findings import Findings, Judged, Warp
-from edgevoice.pipeline import utterances_in
+from edgevoice.findings import Findings, Warp
+from edgevoice.pipeline import speech_in, verify
 from edgevoice.settings import Settings
 from edgevoice.values import RATE_HZ, Floats, Match, Samples, Utterance
 
@@ -56,20 +53,12 @@ class Case:
         return EpochCoder(*EPOCH_BAND_HZ).push(self.samples)
 
 
-def examine(
-    settings: Settings,
-    engine: Engine,
-    models: Mapping[str, Model],
-    only: str | None,
-    audio: Floats,
-    rate_hz: int,
-) -> Case:
+def examine(settings: Settings, roster: Roster, user: str | None, audio: Floats, rate_hz: int) -> Case:
     conditioner = Conditioner(rate_hz, audio.shape[1])
     samples = np.concatenate([conditioner.push(audio), conditioner.finish()])
-    utterances = utterances_in(settings.endpoints, audio, rate_hz)
-    roster = engine.roster(models, only)
-    features = [engine.features(utterance) for utterance in utterances]
-    match = verdict(roster, features)
+    speech = speech_in(settings.endpoints, audio, rate_hz)
+    utterances = [item for item in speech if isinstance(item, Utterance)]
+    match = verify(roster, speech, user)
     hints = []
     if len(utterances) > 1:
         pause = "a pause inside the phrase must be shorter than"
@@ -78,17 +67,9 @@ def examine(
         )
     if not match:
         return Case(samples, utterances, hints)
-    at = next(at for at, each in enumerate(features) if roster.rank(each)[:1] == [match])
-    recorded = audio[match.start * rate_hz // RATE_HZ : match.end * rate_hz // RATE_HZ]
-    hints += [
-        f"The recording is {flaw.reason}."
-        for flaw in flaws_of(utterances[at], clipped=clipped_share(recorded))
-    ]
-    findings_of = import_module(f"{__package__}.{settings.engine}").findings_of
-    return Case(
-        samples,
-        utterances,
-        hints,
-        match,
-        findings_of(Judged(roster, models[match.user], features[at], match)),
+    heard = next(
+        each for each in utterances if match.end <= each.offset + len(each.samples) or each is utterances[-1]
     )
+    recorded = audio[match.start * rate_hz // RATE_HZ : match.end * rate_hz // RATE_HZ]
+    hints += [f"The recording is {flaw.reason}." for flaw in flaws_of(heard, clipped=clipped_share(recorded))]
+    return Case(samples, utterances, hints, match, match.explain() if match.explain else None)

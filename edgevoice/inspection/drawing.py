@@ -11,8 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from edgevoice.dsp.epochs import DURATION, PEAK, SHAPE
+from edgevoice.findings import Gauge, Intervals, Numbers, Warp
 from edgevoice.inspection.case import Case
-from edgevoice.inspection.findings import Gauge, Intervals, Numbers, Warp
 from edgevoice.values import RATE_HZ
 
 BLUE, ORANGE, GREEN, RED, GREY = "#0072b2", "#e69f00", "#00835f", "#c8381c", "#59616b"

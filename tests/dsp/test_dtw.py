@@ -16,38 +16,29 @@ def tasks(draw):
     a, b = (rng.normal(0, 2, (draw(st.integers(1, 45)), dims)).astype(np.float32) for _ in "ab")
     if draw(st.booleans()):  # Whole numbers, like real epochs, make ties.
         a, b = a.round(), b.round()
-    return a, b, rng.uniform(0, 3, dims).astype(np.float32), draw(st.none() | st.integers(1, 20))
+    return a, b, draw(st.none() | st.integers(1, 20))
 
 
 @settings(max_examples=300)
 @given(tasks())
 def test_distance_and_path_match_the_reference(task):
-    a, b, weights, band = task
+    a, b, band = task
     expected = pytest.approx(dtw_distance(*task), rel=1e-4, abs=1e-6)
-    assert dtw.distance(a, b, weights=weights, band=band) == expected
-    assert dtw.distance(b, a, weights=weights, band=band) == expected
+    assert dtw.distance(a, b, band=band) == expected
+    assert dtw.distance(b, a, band=band) == expected
 
-    distance, pairs = dtw.path(a, b, weights=weights, band=band)
+    distance, pairs = dtw.path(a, b, band=band)
     steps = np.diff(pairs, axis=0, prepend=[[-1, -1]])
     assert distance == expected
     assert (pairs[0].tolist(), pairs[-1].tolist()) == ([0, 0], [len(a) - 1, len(b) - 1])
     assert set(map(tuple, steps.tolist())) <= {(0, 1), (1, 0), (1, 1)}
     assert all(in_band(i, j, len(a), len(b), band) for i, j in pairs)
-    assert steps.sum(axis=1) @ [cost(a[i], b[j], weights) for i, j in pairs] / (len(a) + len(b)) == expected
-
-
-@given(tasks())
-def test_a_limit_abandons_exactly_the_distances_above_it(task):
-    a, b, weights, band = task
-    full = dtw.distance(a, b, weights=weights, band=band)
-    assert dtw.distance(a, b, weights=weights, band=band, limit=full) == full
-    for limit in (full * 0.99 - 1e-6, full * 0.1 - 1e-6):
-        assert dtw.distance(a, b, weights=weights, band=band, limit=limit) == math.inf
+    assert steps.sum(axis=1) @ [cost(a[i], b[j]) for i, j in pairs] / (len(a) + len(b)) == expected
 
 
 @given(tasks(), st.sampled_from([np.nan, np.inf]), st.integers(0, 44), st.booleans())
 def test_a_value_that_is_not_finite_never_gives_a_match(task, value, row, in_a):
-    a, b, _, band = task
+    a, b, band = task
     damaged = a if in_a else b
     damaged[row % len(damaged), 0] = value
     assert dtw.distance(a, b, band=band) == math.inf
@@ -63,8 +54,8 @@ def test_a_slowed_copy_is_at_no_distance_whatever_its_layout():
 
 @pytest.mark.parametrize(
     ("shape", "options"),
-    [((0, 2), {}), ((4, 3), {}), ((4, 2), {"band": 0}), ((4, 2), {"weights": np.ones(1)})],
+    [((0, 2), {}), ((4, 3), {}), ((4, 2), {"band": 0})],
 )
 def test_a_task_that_the_kernel_would_misread_is_refused(shape, options):
-    with pytest.raises(ValueError, match=r"shapes|weights|band"):
+    with pytest.raises(ValueError, match=r"shapes|band"):
         dtw.distance(np.ones(shape), np.ones((5, 2)), **options)

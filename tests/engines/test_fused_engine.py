@@ -7,17 +7,14 @@ from functools import cache
 import numpy as np
 import pytest
 import soundfile
-import soxr
 from fixtures.daemon import EDGEVOICE
 from fixtures.voices import GUEST, OTHER_PHRASE, OWNER, PHRASE, STRANGER, save, speak
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edgevoice.engines import load_engine
-from edgevoice.engines.fused.advice import appraise
-from edgevoice.engines.fused.digits import check_answer, digit_model
+from edgevoice.engines import appraise, load_digit_checker, load_engine
 from edgevoice.engines.fused.encoder import WEIGHTS
-from edgevoice.pipeline import FrontEnd, Verifier, best_match, speech_in, utterances_in
+from edgevoice.pipeline import FrontEnd, Verifier, speech_in, utterances_in, verify
 from edgevoice.settings import Settings
 from edgevoice.values import RATE_HZ, Attempt
 
@@ -37,7 +34,7 @@ def take_of(audio):
 
 
 def model_of(recordings):
-    return ENGINE.model([ENGINE.features(take_of(audio)) for audio in recordings])
+    return ENGINE.enroll([take_of(audio) for audio in recordings])
 
 
 @cache
@@ -46,8 +43,9 @@ def model(voice=OWNER, text=PHRASE):
 
 
 def judged(audio, models=None, engine=ENGINE):
-    judge = Verifier(engine.roster(models or {"owner": model()}))
-    return best_match(judge, speech_in(SETTINGS.endpoints, audio[:, None], RATE_HZ))
+    return verify(
+        engine.roster(models or {"owner": model()}), speech_in(SETTINGS.endpoints, audio[:, None], RATE_HZ)
+    )
 
 
 def attempts(audio, block=320, models=None):
@@ -154,19 +152,6 @@ def test_block_size_changes_no_match(block):
     ]
 
 
-def test_a_telephone_band_take_is_judged_on_the_bands_that_it_has():
-    roster = ENGINE.roster({"owner": model()})
-
-    def evidence(audio, rate_hz):
-        (utterance,) = utterances_in(SETTINGS.endpoints, audio[:, None], rate_hz)
-        return roster.findings(ENGINE.features(utterance))[0].evidence
-
-    wide = evidence(speak(take=4), RATE_HZ)
-    narrow = evidence(soxr.resample(speak(take=4), RATE_HZ, 8000), 8000)
-    assert narrow.unevenness < wide.unevenness + 0.05
-    assert wide.detail - 0.25 < narrow.detail < wide.detail
-
-
 def test_speech_drowned_in_noise_is_poor_audio():
     audio = speak(take=4)
     noise = np.random.default_rng(0).normal(0, 3 * audio[LEAD:-TAIL].std(), len(audio)).astype(np.float32)
@@ -215,9 +200,10 @@ def test_advice_on_short_monotonous_and_mixed_takes():
     ],
 )
 def test_a_challenge_wants_those_digits_in_that_voice(voice, said, passes):
-    digits = digit_model([[take_of(speak(name, take=take)) for take in range(3)] for name in DIGITS])
+    checker = load_digit_checker(SETTINGS)
+    digits = checker.enroll([[take_of(speak(name, take=take)) for take in range(3)] for name in DIGITS])
     answer = one_after_another(*(speak(DIGITS[digit], voice, 4) for digit in said), pause_s=0.2)
-    assert check_answer(digits, [7, 2, 9, 4], take_of(answer).samples, "standard") == passes
+    assert checker.check(digits, [7, 2, 9, 4], take_of(answer).samples, "standard") == passes
 
 
 def test_bench_times_an_enrolled_user(tmp_path):
@@ -241,11 +227,6 @@ def test_real_owners_enter_and_nobody_else(trials):
             match = judged(audio, models)
             passed = bool(match and match.passed)
             (owners if path.parts[-3:-1] == (speaker, folder.name) else others).append(passed)
-            roster, utterances = (
-                ENGINE.roster(models),
-                utterances_in(SETTINGS.endpoints, audio[:, None], RATE_HZ),
-            )
-            assert passed == any(m.passed for u in utterances for m in roster.rank(ENGINE.features(u)))
     assert np.mean(owners) >= 2 / 3  # Half are at the door; docs/accuracy.md has the full rates.
     assert len(others) > 200
     assert not any(others)

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from edgevoice.dsp.epochs import EpochCoder
 from edgevoice.dsp.frames import EPOCH_BAND_HZ, FRAME, HOP, Framer
-from edgevoice.engines.fused import spotter
 from edgevoice.engines.fused.encoder import SPEECH, WEIGHTS, Encoder, Encoding, shipped_encoder, unit
-from edgevoice.engines.fused.network import Run
+from edgevoice.engines.fused.encoder.network import Run
+from edgevoice.engines.fused.phrase import streaming_dtw
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -109,11 +109,11 @@ def spot(template, rows):
     for now, row in enumerate(rows):
         costs, before, best = 1 - template @ row[:-4], best, []
         for cell, cost in enumerate(costs):
-            passed_over = spotter.PAUSE_COST + row[SPEECH] * max(cost - spotter.MISFIT_FROM, 0)
+            passed_over = streaming_dtw.PAUSE_COST + row[SPEECH] * max(cost - streaming_dtw.MISFIT_FROM, 0)
             options = [(before[cell][0] + passed_over, before[cell][1])]
-            for by in range(1, min(spotter.REACH, cell + 1) + 1):
+            for by in range(1, min(streaming_dtw.REACH, cell + 1) + 1):
                 total, path = before[cell - by] if by <= cell else (0, [])
-                total += costs[cell - by + 1 : cell + 1].sum() + (by - 1) * spotter.HURRY_COST
+                total += costs[cell - by + 1 : cell + 1].sum() + (by - 1) * streaming_dtw.HURRY_COST
                 options.append((total, path + [now] * by))
             best.append(min(options))
         ends.append(best[-1])
@@ -125,8 +125,8 @@ def test_spotter_matches_the_recurrence_for_any_blocks(seed, lengths, frames, bl
     rng = np.random.default_rng(seed)
     phrases = [unit(rng.normal(size=(length, 5)).astype(np.float32)) for length in lengths]
     rows = np.c_[unit(rng.normal(size=(frames, 5))), rng.random((frames, 4))].astype(np.float32)
-    templates = spotter.Templates(phrases, slice(0, 5))
-    stream = spotter.Spotter(templates)
+    templates = streaming_dtw.Templates(phrases, slice(0, 5))
+    stream = streaming_dtw.StreamingDtw(templates)
     pushed = [stream.push(rows[first : first + block]) for first in range(0, frames, block)]
     costs, starts = map(np.concatenate, zip(*pushed, strict=True))
     for which, phrase in enumerate(phrases):

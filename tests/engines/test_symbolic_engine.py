@@ -105,11 +105,12 @@ def test_takes_with_nothing_to_measure_are_refused():
 
 def test_users_are_ranked_and_more_of_them_or_more_security_raise_the_threshold(models):
     guest = heard(speak(voice=GUEST, take=4))
-    both, (only,) = ENGINE.roster(models).rank(guest), ENGINE.roster(models, OWNER).rank(guest)
+    alone = {OWNER: models[OWNER]}
+    both, (only,) = ENGINE.roster(models).rank(guest), ENGINE.roster(alone).rank(guest)
     assert [match.user for match in both] == [GUEST, OWNER]
     assert (only.user, only.score) == (OWNER, pytest.approx(both[1].score))
     assert both[1].threshold > only.threshold
-    assert build(Settings(security="strict")).roster(models, OWNER).rank(guest)[0].threshold > only.threshold
+    assert build(Settings(security="strict")).roster(alone).rank(guest)[0].threshold > only.threshold
     assert ENGINE.roster({}).rank(guest) == []
 
 

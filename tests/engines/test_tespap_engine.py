@@ -60,7 +60,6 @@ def test_each_user_ranks_first_for_their_own_voice():
         features = heard(speak(voice=voice, take=4))
         best, *rest = ENGINE.roster(models).rank(features)
         assert (best.user, best.passed, [match.passed for match in rest]) == (voice, True, [False, False])
-        assert ENGINE.roster(models, only=voice).rank(features) == [best]
 
 
 @pytest.mark.parametrize("rule", thresholds.RULES.values())

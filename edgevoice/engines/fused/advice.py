@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from itertools import combinations
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 
 from edgevoice.dsp import dtw
 from edgevoice.dsp.frames import FRAME
 from edgevoice.engines.fused.encoder import shipped_encoder
-from edgevoice.engines.fused.template import spoken
+from edgevoice.engines.fused.phrase.alignment import spoken
+from edgevoice.engines.protocol import Appraisal
 from edgevoice.values import RATE_HZ, Floats, Utterance
 
 LEAST_SPEECH_S, LEAST_SOUNDS = 0.7, 8
@@ -17,16 +18,6 @@ FAIR_S, STRONG_S = 1.1, 2.0
 FAIR_SOUNDS, STRONG_SOUNDS = 13, 20
 SAME_SOUND = 0.55
 ODD_DISTANCE, HOPELESS_DISTANCE = 0.8, 0.96
-
-
-class Appraisal(NamedTuple):
-    speech_s: float
-    """Of the typical take, without its pauses."""
-    too_short: bool
-    """Too brief, or too much one sound, to tell people apart."""
-    strength: Literal["weak", "fair", "strong"]
-    odd_takes: tuple[int, ...]
-    hopeless_takes: tuple[int, ...]
 
 
 def distinct_sounds(phrase: Floats) -> int:

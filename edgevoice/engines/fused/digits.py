@@ -4,15 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from edgevoice.engines.fused import MODEL_FORMAT
-from edgevoice.engines.fused.calibration import shipped_calibration
-from edgevoice.engines.fused.encoder import SPEECH, shipped_encoder
-from edgevoice.engines.fused.judging import Finding, Panel
-from edgevoice.engines.fused.recording import Recording
-from edgevoice.engines.fused.rows import Frames
-from edgevoice.engines.fused.search import Search
-from edgevoice.engines.fused.spotter import Templates
-from edgevoice.engines.fused.template import as_model, average, from_model, joined
+from edgevoice.dsp.frames import FRAME
+from edgevoice.engines.fused import FusedEngine
+from edgevoice.engines.fused.encoder import DELAY, FLUSH, SPEECH, unit
+from edgevoice.engines.fused.phrase.search import WORTH_JUDGING, Search
+from edgevoice.engines.fused.phrase.spotter import DtwSpotter
+from edgevoice.engines.fused.phrase.streaming_dtw import Templates
+from edgevoice.engines.fused.trial import Enrolled, Trial
 from edgevoice.engines.protocol import Model
 from edgevoice.settings import SecurityLevel
 from edgevoice.values import Floats, Samples, Utterance
@@ -24,43 +22,52 @@ ALLOWANCE = 2.8
 """Digits are enrolled one at a time and said in a row, which lowers every voice score."""
 
 
-def digits_version() -> str:
-    return f"{MODEL_FORMAT}-{shipped_encoder().checksum:08x}"
-
-
-def digit_model(digits: Sequence[Sequence[Utterance]]) -> Model:
-    """From the takes of each digit, zero first."""
-    encoder = shipped_encoder()
-    templates = (average(encoder, [Recording(encoder, take) for take in takes]) for takes in digits)
-    return {
-        f"{name}{digit}": array
-        for digit, template in enumerate(templates)
-        for name, array in as_model(template).items()
-    }
-
-
-def check_answer(model: Model, digits: Sequence[int], audio: Samples, security: SecurityLevel) -> bool:
-    encoder, calibration = shipped_encoder(), shipped_calibration()
-    every = [from_model(model, str(digit)) for digit in range(10)]
-    asked = [every[digit] for digit in digits]
-    panel = Panel(encoder, calibration, {"": joined(asked)}, calibration.threshold(security) - ALLOWANCE)
-    frames = Frames(0, encoder.encode(audio))
-    finding = panel.best(0, frames)
-    if not finding or not finding.match.passed or _stray_rows(frames.rows, finding) > STRAY_ROWS:
-        return False
-    return _transcribed(Templates([t.phrase for t in every], encoder.phrase), frames.rows) == list(digits)
-
-
 class FusedDigitChecker:
-    version = property(lambda _: digits_version())
-    enroll = staticmethod(digit_model)
-    check = staticmethod(check_answer)
+    def __init__(self, engine: FusedEngine) -> None:
+        self._engine = engine
+
+    @property
+    def version(self) -> str:
+        return self._engine.version
+
+    def enroll(self, digits: Sequence[Sequence[Utterance]]) -> Model:
+        models = map(self._engine.enroll, digits)
+        return {
+            f"{digit}{name}": array for digit, model in enumerate(models) for name, array in model.items()
+        }
+
+    def check(self, model: Model, digits: Sequence[int], audio: Samples, security: SecurityLevel) -> bool:
+        engine = self._engine
+        every = [{name[1:]: model[name] for name in model if name[0] == digit} for digit in "0123456789"]
+        threshold = engine.calibration.voice["builtin"].threshold(security) - ALLOWANCE
+        asked = {"": _joined([every[digit] for digit in digits])}
+        enrolled = Enrolled(engine.encoder, engine.scorer, engine.calibration, asked, threshold)
+        spotter = DtwSpotter(enrolled.phrases, 0)
+        endings = spotter.push(np.concatenate((audio, FLUSH)))
+        candidates = (spotter.candidate(0, ending) for ending in endings if ending.best_peak < WORTH_JUDGING)
+        trials = (Trial(enrolled, candidate) for candidate in candidates if candidate)
+        best, rows = (
+            max(trials, key=lambda trial: trial.match.score, default=None),
+            engine.encoder.encode(audio),
+        )
+        if not best or not best.match.passed or _stray_rows(rows, best) > STRAY_ROWS:
+            return False
+        return _transcribed(
+            Templates([each["phrase"] for each in every], engine.encoder.phrase), rows
+        ) == list(digits)
 
 
-def _stray_rows(rows: Floats, finding: Finding) -> int:
+def _joined(parts: Sequence[Model]) -> Model:
+    """The model of one part said after another."""
+    whole = {"voiceprint": unit(np.sum([part["voiceprint"] for part in parts], axis=0))}
+    whole |= {name: np.mean([part[name] for part in parts], axis=0) for name in ("family", "consistency")}
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0].keys() - whole} | whole
+
+
+def _stray_rows(rows: Floats, trial: Trial) -> int:
     """The longest run of speech that no digit accounts for."""
-    stray = rows[:, SPEECH] > 0.5
-    stray[finding.path] = False
+    stray, candidate = rows[:, SPEECH] > 0.5, trial.candidate
+    stray[candidate.end // FRAME + DELAY - len(candidate.rows) + candidate.path] = False
     breaks = np.flatnonzero(~np.pad(stray, 1))
     return int(np.diff(breaks).max()) - 1
 

@@ -1,17 +1,19 @@
 """The symbolic method behind the engine protocol."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache, partial
 
 import numpy as np
 
 from edgevoice.engines.protocol import Model
 from edgevoice.engines.symbolic.assertion import assertion_of, merge
+from edgevoice.engines.symbolic.explanation import explain
 from edgevoice.engines.symbolic.similarity import similarity
 from edgevoice.engines.symbolic.spectrum import Doubles
 from edgevoice.engines.symbolic.tracks import measure
-from edgevoice.engines.whole_utterances import WholeUtterances
+from edgevoice.engines.whole_utterances import REMEMBERED_UTTERANCES, WholeUtterances
 from edgevoice.errors import EnrollmentError
 from edgevoice.settings import SecurityLevel
 from edgevoice.values import Match, Utterance
@@ -37,7 +39,10 @@ class Voiceprint:
 class KnowledgeBase:
     """An assertion object for each user's phrase."""
 
-    def __init__(self, models: Mapping[str, Model], threshold: float) -> None:
+    def __init__(
+        self, models: Mapping[str, Model], threshold: float, features: Callable[[Utterance], Voiceprint]
+    ) -> None:
+        self._features = features
         self._users = list(models)
         self._assertions = np.array([model["assertion"] for model in models.values()])
         excess = (max(float(model["steadiness"][0]) - USUAL_STEADINESS, 0) for model in models.values())
@@ -57,13 +62,16 @@ class KnowledgeBase:
                 features.end,
                 tried=score >= TRIED_SCORE,
                 near=score >= threshold - NEAR_MARGIN,
+                explain=partial(explain, enrolled, features.assertion, score, threshold),
             )
-            for user, score, threshold in zip(self._users, scores, self._thresholds, strict=True)
+            for user, enrolled, score, threshold in zip(
+                self._users, self._assertions, scores, self._thresholds, strict=True
+            )
         ]
         return sorted(matches, key=lambda match: -match.score)
 
-    def listener(self) -> WholeUtterances:
-        return WholeUtterances(lambda utterance: self.rank(SymbolicEngine.features(utterance)))
+    def listener(self, offset: int) -> WholeUtterances:
+        return WholeUtterances(lambda utterance: self.rank(self._features(utterance)))
 
 
 class SymbolicEngine:
@@ -72,9 +80,9 @@ class SymbolicEngine:
 
     def __init__(self, security: SecurityLevel) -> None:
         self._threshold = THRESHOLDS[security]
+        self._remembered = lru_cache(REMEMBERED_UTTERANCES)(self.features)
 
-    @staticmethod
-    def features(utterance: Utterance) -> Voiceprint:
+    def features(self, utterance: Utterance) -> Voiceprint:
         tracks = measure(utterance.speech)
         return Voiceprint(utterance.start, utterance.end, assertion_of(tracks) if tracks else None)
 
@@ -91,8 +99,7 @@ class SymbolicEngine:
         steadiness = similarity(np.array(others), np.array(assertions)).mean(keepdims=True)
         return {"assertion": merge(assertions), "steadiness": steadiness}
 
-    def roster(self, models: Mapping[str, Model], only: str | None = None) -> KnowledgeBase:
-        scored = {user: model for user, model in models.items() if only in (None, user)}
+    def roster(self, models: Mapping[str, Model]) -> KnowledgeBase:
         # Each further user is one more chance for a stranger.
-        rise = RISE_PER_TENFOLD_USERS * math.log10(max(len(scored), 1))
-        return KnowledgeBase(scored, self._threshold + rise)
+        rise = RISE_PER_TENFOLD_USERS * math.log10(max(len(models), 1))
+        return KnowledgeBase(models, self._threshold + rise, self._remembered)

@@ -1,7 +1,8 @@
 """Models, thresholds and scores. A score is 1 - distance / the user's threshold, so 0 is the pass mark."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,8 +10,9 @@ from numpy.typing import NDArray
 from edgevoice.engines.protocol import Model
 from edgevoice.engines.tespap.alignment import distance, held_out_distances, merge
 from edgevoice.engines.tespap.coding import Coding
+from edgevoice.engines.tespap.explanation import explain
 from edgevoice.engines.tespap.thresholds import RULES, cautious
-from edgevoice.engines.whole_utterances import WholeUtterances
+from edgevoice.engines.whole_utterances import REMEMBERED_UTTERANCES, WholeUtterances
 from edgevoice.errors import EnrollmentError
 from edgevoice.values import Floats, Match, Utterance
 
@@ -36,6 +38,7 @@ class Features:
 class TespapRoster:
     references: Mapping[str, Floats]
     thresholds: Mapping[str, float]
+    features: Callable[[Utterance], Features]
 
     def rank(self, features: Features) -> list[Match]:
         if len(features.sequence) < FEWEST_FRAMES:
@@ -43,8 +46,8 @@ class TespapRoster:
         matches = [self._match(user, features) for user in self.thresholds]
         return sorted(matches, key=lambda match: -match.score)
 
-    def listener(self) -> WholeUtterances:
-        return WholeUtterances(lambda utterance: self.rank(TespapEngine.features(utterance)))
+    def listener(self, offset: int) -> WholeUtterances:
+        return WholeUtterances(lambda utterance: self.rank(self.features(utterance)))
 
     def _match(self, user: str, features: Features) -> Match:
         gap, threshold = distance(self.references[user], features.sequence), self.thresholds[user]
@@ -57,6 +60,9 @@ class TespapRoster:
             end=features.end,
             tried=gap <= TRIED_DISTANCE,
             near=gap <= NEAR_DISTANCE,
+            explain=partial(
+                explain, self.references[user], features.sequence, features.positions, 1 - gap / threshold
+            ),
         )
 
 
@@ -66,9 +72,9 @@ class TespapEngine:
 
     def __init__(self, rule: str) -> None:
         self._rule = RULES[rule]
+        self._remembered = lru_cache(REMEMBERED_UTTERANCES)(self.features)
 
-    @staticmethod
-    def features(utterance: Utterance) -> Features:
+    def features(self, utterance: Utterance) -> Features:
         sequence, middles = Coding().code(utterance.speech)
         return Features(sequence, utterance.start + middles, utterance.start, utterance.end)
 
@@ -86,16 +92,14 @@ class TespapEngine:
             "take_ends": np.cumsum([len(sequence) for sequence in sequences]),
         }
 
-    def roster(self, models: Mapping[str, Model], only: str | None = None) -> TespapRoster:
+    def roster(self, models: Mapping[str, Model]) -> TespapRoster:
         references = {user: model["reference"] for user, model in models.items()}
         takes = [np.split(model["takes"], model["take_ends"][:-1]) for model in models.values()]
         centres = np.array([reference.mean(axis=0) for reference in references.values()])
         thresholds = {}
         for index, (user, model) in enumerate(models.items()):
-            if only not in (None, user):
-                continue
             nearest = np.argsort(np.linalg.norm(centres - centres[index], axis=1))
             rivals = nearest[nearest != index][:MOST_RIVALS]
             others = [distance(references[user], take) for rival in rivals for take in takes[rival]]
             thresholds[user] = cautious(self._rule, model["own_distances"], np.array(others, np.float32))
-        return TespapRoster(references, thresholds)
+        return TespapRoster(references, thresholds, self._remembered)

@@ -1,28 +1,14 @@
 """What an engine can say about a match, in terms that any picture can show. Times are seconds of the file."""
 
 from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edgevoice.engines.protocol import Model
-from edgevoice.values import Match
-
-Features = TypeVar("Features")
 Numbers: TypeAlias = NDArray[np.floating[Any]]
 
 WORST_STRETCH_S = 0.3
-
-
-@dataclass(frozen=True)
-class Judged(Generic[Features]):
-    """What each engine's `findings_of` is given."""
-
-    roster: Any
-    model: Model
-    features: Features
-    match: Match
 
 
 class Gauge(NamedTuple):

@@ -3,16 +3,14 @@
 import numpy as np
 
 from edgevoice.engines.symbolic.assertion import DIVISIONS, PARTS, by_feature
-from edgevoice.engines.symbolic.engine import Voiceprint
 from edgevoice.engines.symbolic.similarity import event_similarities
-from edgevoice.inspection.findings import Findings, Gauge, Interval, Intervals, Judged
+from edgevoice.engines.symbolic.spectrum import Doubles
+from edgevoice.findings import Findings, Gauge, Interval, Intervals
 
 
-def findings_of(judged: Judged[Voiceprint]) -> Findings:
-    model, features, match = judged.model, judged.features, judged.match
-    assert features.assertion is not None, "an utterance with no assertion object has no match"
-    enrolled, heard = by_feature(model["assertion"]), by_feature(features.assertion)
-    alike = by_feature(event_similarities(model["assertion"], features.assertion))
+def explain(model: Doubles, assertion: Doubles, score: float, threshold: float) -> Findings:
+    enrolled, heard = by_feature(model), by_feature(assertion)
+    alike = by_feature(event_similarities(model, assertion))
     whole = []
     for feature in alike:
         columns = max(1, feature.events // PARTS)
@@ -28,7 +26,7 @@ def findings_of(judged: Judged[Voiceprint]) -> Findings:
     }
     worst, next_worst = sorted(by_part, key=lambda name: by_part[name].mean())[:2]
     return Findings(
-        [Gauge("similarity", match.score, match.threshold, 0.25)],
+        [Gauge("similarity", score, threshold, 0.25)],
         f"it is unlike the enrolled takes, most of all in {worst} and {next_worst}",
         Intervals(whole, by_part),
     )

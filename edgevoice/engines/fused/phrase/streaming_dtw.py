@@ -53,7 +53,7 @@ class Templates:
         return path if found else None
 
 
-class Spotter:
+class StreamingDtw:
     """The search through one stream."""
 
     def __init__(self, templates: Templates) -> None:

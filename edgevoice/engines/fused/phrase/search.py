@@ -1,12 +1,11 @@
 """Picks the moments in a stream at which a passphrase may just have ended."""
 
 from math import inf
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from edgevoice.engines.fused.spotter import Spotter, Templates
+from edgevoice.engines.fused.parts import Ending
+from edgevoice.engines.fused.phrase.streaming_dtw import StreamingDtw, Templates
 from edgevoice.values import Floats
 
 WORTH_JUDGING = 0.5
@@ -14,27 +13,16 @@ WORTH_JUDGING = 0.5
 LONGEST_ROWS = 450
 
 
-class Ending(NamedTuple):
-    """The best match of each template as of one row."""
-
-    row: int
-    costs: Floats
-    starts: NDArray[np.int32]
-    peaks: Floats
-    """The costs that fell at this row and no further at the next. The others are infinite."""
-    best_peak: float
-
-
 class Search:
     def __init__(self, templates: Templates) -> None:
-        self.spotter = Spotter(templates)
+        self.dtw = StreamingDtw(templates)
         self._costs = np.full((2, len(templates.lengths)), np.inf, np.float32)
         self._starts = np.zeros(self._costs.shape, np.int32)
         self.rows = 0
 
     def push(self, rows: Floats) -> list[Ending]:
         """Every row at which some template peaks, however poorly."""
-        costs, starts = self.spotter.push(rows)
+        costs, starts = self.dtw.push(rows)
         costs, starts = np.concatenate((self._costs, costs)), np.concatenate((self._starts, starts))
         self._costs, self._starts = costs[-2:], starts[-2:]
         first = self.rows - 1
@@ -49,14 +37,3 @@ class Search:
             for at, low in enumerate(best)
             if low < inf
         ]
-
-
-def worth_judging(templates: Templates, rows: Floats) -> list[list[Ending]]:
-    """Each template's good endings; failing any, its best, so that a miss still gets a score."""
-    endings = Search(templates).push(rows)
-    peaks = np.array([ending.peaks for ending in endings]).reshape(-1, len(templates.lengths))
-    best = (peaks == peaks.min(axis=0, initial=np.inf)) & (peaks < np.inf)
-    chosen: list[list[Ending]] = [[] for _ in templates.lengths]
-    for at, which in np.argwhere((peaks < WORTH_JUDGING) | best).tolist():
-        chosen[which].append(endings[at])
-    return chosen

@@ -1,18 +1,17 @@
 """Findings of the tespap engine."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edgevoice.engines.tespap.alignment import path
-from edgevoice.engines.tespap.engine import Features
-from edgevoice.inspection.findings import Findings, Gauge, Judged, Warp
-from edgevoice.values import RATE_HZ
+from edgevoice.findings import Findings, Gauge, Warp
+from edgevoice.values import RATE_HZ, Floats
 
 COLUMN_S = 0.01
 
 
-def findings_of(judged: Judged[Features]) -> Findings:
-    reference, sequence = judged.model["reference"], judged.features.sequence
-    times_s = judged.features.positions / RATE_HZ
+def explain(reference: Floats, sequence: Floats, positions: NDArray[np.int64], score: float) -> Findings:
+    times_s = positions / RATE_HZ
     cost = np.array([np.linalg.norm(sequence - row, axis=1) for row in reference])
     rows, columns = path(reference, sequence).pairs.T
     # Quiet frames are dropped before alignment, so the picture has gaps where they were.
@@ -22,7 +21,7 @@ def findings_of(judged: Judged[Features]) -> Findings:
     percent = 100 * (rows + 0.5) / len(reference)
     costs = {"distance": cost[rows, columns]}
     return Findings(
-        [Gauge("score", judged.match.score, judged.match.threshold, 0.5)],
+        [Gauge("score", score, 0, 0.5)],
         "its epochs lie too far from those of the enrolled takes",
         Warp(spread, (times_s[0], times_s[-1]), times_s[columns], percent, costs, "distance"),
     )

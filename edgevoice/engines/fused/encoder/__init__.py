@@ -1,6 +1,5 @@
 """Turns speech into a row of numbers every 20 ms: what is being said, by what voice, and how clearly."""
 
-import zlib
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from edgevoice.dsp.frames import FRAME, Filterbank, Framer
-from edgevoice.engines.fused.network import Network, Run
+from edgevoice.engines.fused.encoder.network import Network, Run
 from edgevoice.values import Floats, Samples
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
@@ -30,7 +29,6 @@ class Encoder:
     def __init__(self, weights: Mapping[str, Any]) -> None:
         self.filterbank = Filterbank(weights["window"], weights["filterbank"])
         self.network = Network(weights, self.filterbank.bands)
-        self.checksum = zlib.crc32(weights["heads.weight"].tobytes())
         self.phrase, self._wide = self.network.columns["phrase"], self.network.columns["wide"]
         self.spectrum = self.network.columns["spectrum"]
         first = self.network.columns["heads"].start

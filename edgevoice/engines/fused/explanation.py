@@ -1,0 +1,40 @@
+"""Why a trial went as it did."""
+
+import numpy as np
+
+from edgevoice.dsp.frames import FRAME
+from edgevoice.engines.fused.encoder import unit
+from edgevoice.engines.fused.trial import LEAST_SNR, Trial
+from edgevoice.findings import Findings, Gauge, Warp
+from edgevoice.values import RATE_HZ
+
+GAUGE_SCALE = 10
+
+
+def explain(trial: Trial) -> Findings:
+    match, candidate, encoder = trial.match, trial.candidate, trial.enrolled.phrases.encoder
+    model, rows, path = trial.enrolled.models[candidate.user], candidate.rows, candidate.path
+    blamed = "phrase" if trial.phrase_score < 0 else "voice"
+    if match.reason == "poor_audio":
+        fault = "the audio is too noisy to judge safely"
+    elif blamed == "phrase":
+        fault = "the words do not match the passphrase"
+    elif trial.voice_score < match.threshold:
+        fault = "the phrase is right, but the voice is not close enough to the enrolled takes"
+    else:
+        fault = "too little of what matched is clearly speech"
+    times_s = (candidate.end - FRAME * np.arange(len(rows), 0, -1)) / RATE_HZ
+    costs = 1 - model["phrase"] @ rows[:, encoder.phrase].T
+    path_costs = {
+        "phrase": costs[np.arange(len(path)), path],
+        "voice": 1 - np.vecdot(model["voice"], unit(rows[path, encoder.voice])),
+    }
+    percent = np.linspace(0, 100, len(path))
+    gauges = [
+        Gauge("phrase", trial.phrase_score, 0, GAUGE_SCALE),
+        Gauge("voice", trial.voice_score, match.threshold, GAUGE_SCALE),
+    ]
+    if match.reason == "poor_audio":
+        gauges.append(Gauge("SNR", candidate.measures["snr"], LEAST_SNR, 0.2))
+    warp = Warp(costs, (times_s[0], times_s[-1]), times_s[path], percent, path_costs, blamed)
+    return Findings(gauges, fault, warp)

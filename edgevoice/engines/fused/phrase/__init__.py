@@ -1,0 +1,1 @@
+"""Finds each user's passphrase in a stream, whoever says it."""

@@ -1,0 +1,1 @@
+"""Tells whether the voice that said a passphrase is its owner's."""
