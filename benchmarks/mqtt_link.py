@@ -8,7 +8,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from fixtures.broker import Mosquitto
+from fixtures.broker import KEY, Mosquitto
 from fixtures.links import accept, settings_for
 
 from edgevoice.adapters.mqtt.link import Link
@@ -37,7 +37,7 @@ def measure(url: str) -> None:
         began = time.process_time()
         time.sleep(IDLE_S)
         print(f"idle: {100 * (time.process_time() - began) / IDLE_S:.3f}% of a core")
-        with Subscriber(settings_for(url)) as subscriber:
+        with Subscriber(settings_for(url), KEY) as subscriber:
             assert subscriber.wait(5)
             cuts = statistics.quantiles(latencies_ms(link, subscriber), n=20)
     print(f"publish to subscriber: median {cuts[9]:.1f} ms, 95th percentile {cuts[18]:.1f} ms")

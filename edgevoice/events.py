@@ -20,6 +20,7 @@ Reason: TypeAlias = Literal[
     "challenge_failed",
 ]
 PrintKind: TypeAlias = Literal["passed", "near", "copy"]
+OutcomeKind: TypeAlias = Literal["accept", "try", "noise"]
 
 
 class Published(Struct, frozen=True):
@@ -27,8 +28,8 @@ class Published(Struct, frozen=True):
         return msgspec.json.encode(self).decode()
 
 
-class Decision(Published, frozen=True):
-    """An accept or a reject. `user` is null on a reject; the last three fields are stream positions."""
+class Decision(Published, frozen=True, omit_defaults=True):
+    """An accept or a reject. `user` is null on a reject; the fields in seconds are stream positions."""
 
     event_type: Literal["accept", "reject"]
     user: str | None
@@ -40,6 +41,17 @@ class Decision(Published, frozen=True):
     start_s: float
     end_s: float
     decided_s: float
+    signature: str | None = None
+
+
+class Outcome(Struct, frozen=True):
+    """A decision to publish, with what only the local history may know."""
+
+    decision: Decision
+    kind: OutcomeKind
+    """A `try` said a passphrase and was rejected. `noise` is any other sound."""
+    user: str | None
+    """Whose voice passed, whether or not they were let in."""
 
 
 class Prompt(Published, frozen=True):
@@ -75,7 +87,7 @@ class GuardState(Struct, frozen=True):
 
 
 class AttemptPrint(Struct, frozen=True):
-    """One entry of the replay memory. Serials rise with time."""
+    """One entry of the replay memory. The serial is random, so that doors need not agree on it."""
 
     serial: int
     user: str
@@ -90,4 +102,4 @@ class SavePrint(Struct, frozen=True):
     evicted: tuple[int, ...]
 
 
-Event: TypeAlias = Decision | Prompt | LockoutStatus | Cue | GuardState | SavePrint
+Event: TypeAlias = Outcome | Prompt | LockoutStatus | Cue | GuardState | SavePrint

@@ -23,6 +23,17 @@ def user_name(text: str) -> str:
     return " ".join(name.split())
 
 
+def name_key(name: str) -> str:
+    """Equal for all spellings of one user. Whatever matches names does so by this."""
+    return name.casefold()
+
+
+def strangers_in(names: Iterable[str], enrolled: Iterable[str]) -> list[str]:
+    """The names that fit no user."""
+    keys = set(map(name_key, enrolled))
+    return sorted(name for name in names if name_key(name) not in keys)
+
+
 def printable(text: str) -> str:
     """Escape whatever a terminal would obey or hide."""
     return "".join(

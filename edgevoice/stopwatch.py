@@ -8,7 +8,7 @@ from itertools import cycle, islice
 import numpy as np
 
 from edgevoice.engines.protocol import Engine, Model
-from edgevoice.events import AttemptPrint, Decision, GuardState
+from edgevoice.events import AttemptPrint, Decision, GuardState, Outcome
 from edgevoice.pipeline import FrontEnd, Verifier
 from edgevoice.policy.guard import Guard
 from edgevoice.policy.moment import Now
@@ -48,7 +48,7 @@ class Stopwatch:
     def _hear(self, verifier: Verifier, speech: list[Chunk | Utterance]) -> Decision | None:
         heard = (heard for item in speech for heard in verifier.hear(item))
         events = (event for item in heard for event in self._guard.hear(self._now, item))
-        return next((event for event in events if isinstance(event, Decision)), None)
+        return next((event.decision for event in events if isinstance(event, Outcome)), None)
 
 
 def listening_share(settings: Settings, seconds: int = 20) -> float:

@@ -1,4 +1,4 @@
-from fixtures.stores import decision, take_files
+from fixtures.stores import outcome, take_files
 
 from edgevoice.adapters.store import Store
 
@@ -6,11 +6,11 @@ from edgevoice.adapters.store import Store
 def test_a_removed_user_is_unlisted_and_cannot_enter(cli, owner_store, tmp_path):
     (row,) = cli("users", "--json", "--store", owner_store).rows
     assert (row["user"], row["takes"], row["digits"]) == ("owner", 3, False)
-    assert "did you mean 'owner'" in cli("remove", "Owner", "--store", owner_store).err
-    assert cli("remove", "owner", "--store", owner_store).status == 0
+    assert "did you mean 'owner'" in cli("remove", "ownre", "--store", owner_store).err
+    assert cli("remove", "Owner", "--store", owner_store).out == "Removed owner.\n"
     assert cli("users", "--store", owner_store).out == ""
-    outcome = cli("verify", *take_files(tmp_path, takes=[3]), "--store", owner_store)
-    assert outcome.status == 2 and "nobody is enrolled" in outcome.err
+    done = cli("verify", *take_files(tmp_path, takes=[3]), "--store", owner_store)
+    assert done.status == 2 and "nobody is enrolled" in done.err
 
 
 def test_listing_makes_no_store(cli, tmp_path):
@@ -19,13 +19,13 @@ def test_listing_makes_no_store(cli, tmp_path):
 
 
 def test_a_schedule_for_a_misspelt_name_is_pointed_out(cli, owner_store, tmp_path):
-    (tmp_path / "a.yaml").write_text("access: {Owner: {hours: mon}}")
-    outcome = cli("users", "--store", owner_store, "--config", tmp_path / "a.yaml")
-    assert "'Owner', who is not enrolled; did you mean 'owner'" in outcome.err
+    (tmp_path / "a.yaml").write_text("access: {Ownre: {hours: mon}}")
+    done = cli("users", "--store", owner_store, "--config", tmp_path / "a.yaml")
+    assert "'Ownre', who is not enrolled; did you mean 'owner'" in done.err
 
 
 def test_history_lists_and_filters_decisions(cli, owner_store):
-    Store(owner_store).memory.record([decision("owner", "1"), decision(None, "2"), decision("owner", "3")])
+    Store(owner_store).memory.record([outcome("owner", "1"), outcome(None, "2"), outcome("owner", "3")])
 
     def listed(*args):
         return [row["id"] for row in cli("history", "--json", "--store", owner_store, *args).rows]

@@ -7,15 +7,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from fixtures.stores import contents, decision, noise_enrollment
+from fixtures.stores import contents, noise_enrollment, outcome
 from fixtures.voices import save, speak
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from edgevoice.adapters.store import Entry, Recipe, Store, memory
 from edgevoice.adapters.store.records import StoredTake, StoredTakes
 from edgevoice.errors import StoreError
-from edgevoice.events import AttemptPrint, Cue, GuardState, SavePrint
+from edgevoice.events import AttemptPrint, Cue, GuardState, Outcome, SavePrint
 
 DATA = Path(__file__).parent / "data"
 
@@ -112,10 +113,10 @@ def test_a_model_of_takes_replaced_while_it_was_built_is_not_cached(store):
 
 def test_the_revision_follows_the_users_and_nothing_else(store):
     seen = [store.revision()]
-    for replace in (False, True):
-        store.save("al", noise_enrollment(), replace=replace)
+    for again in (False, True):
+        store.save("al", noise_enrollment(), replace=again)
         seen.append(store.revision())
-    store.memory.record([GuardState(1), decision("al")])
+    store.memory.record([GuardState(1), outcome("al")])
     store.derive(counting_recipe("1", []), cache=True)
     store.check_writable()
     assert store.revision() == seen[-1]
@@ -124,11 +125,11 @@ def test_the_revision_follows_the_users_and_nothing_else(store):
 
 
 def test_the_daemons_memory_is_kept_and_bounded(store, monkeypatch):
-    monkeypatch.setattr(memory, "HISTORY_LENGTH", 5)
+    monkeypatch.setitem(memory.HISTORY_ROWS, "try", 5)
     store.save("al", noise_enrollment())
     assert store.memory.guard_state() == GuardState()
     prints = [AttemptPrint(serial, "al", "near", b"print") for serial in range(3)]
-    decisions = [decision(None, str(number)) for number in range(8)]
+    decisions = [outcome(None, str(number)) for number in range(8)]
     store.memory.record([GuardState(6, 60.0, 1e9), *(SavePrint(p, ()) for p in prints[:2]), *decisions])
     store.memory.record([SavePrint(prints[2], (0,))])
     store.save("al", noise_enrollment(), replace=True)
@@ -144,29 +145,35 @@ def test_an_idle_daemon_writes_nothing(store):
 
 
 def test_remove_leaves_no_byte_of_a_person(store):
-    traces = [b"Rumpelstiltskin", b"his print", b"his decision"]
+    traces = [b"Rumpelstiltskin", b"his print", b"his signature"]
     for seed in range(3):
         store.save(f"other {seed}", noise_enrollment(seed + 9))
         store.save("Rumpelstiltskin", noise_enrollment(seed), [counting_recipe("1", [])], replace=True)
         pcm = store.stored_takes("Rumpelstiltskin").phrase[0].pcm
         traces += [pcm[start : start + 16] for start in range(0, len(pcm), 500)]
     his = [SavePrint(AttemptPrint(n, "Rumpelstiltskin", "passed", b"his print" * 60), ()) for n in range(99)]
-    others = decision("other 1")
-    store.memory.record([*his, decision("Rumpelstiltskin", "his decision"), others])
+    others = outcome("other 1")
+    entry = outcome("Rumpelstiltskin", "entry")
+    entry = replace(entry, decision=replace(entry.decision, signature="his signature"))
+    refusal = replace(outcome(None, "refusal"), user="Rumpelstiltskin")
+    store.memory.record([*his, entry, refusal, others])
     assert sum(trace in store.file.read_bytes() for trace in traces) > 10
 
     store.remove("Rumpelstiltskin")
-    store.memory.record([his[0], decision("Rumpelstiltskin")])
+    store.erase_removed()
+    store.memory.record([his[0], entry])
     everything = b"".join(contents(store.directory).values())
     assert [trace for trace in traces if trace in everything] == []
-    assert (len(store.users()), store.memory.history()) == (3, [others])
+    assert (len(store.users()), store.retired_prints(["Rumpelstiltskin"])) == (3, {"Rumpelstiltskin": []})
+    nameless = Outcome(replace(entry.decision, user=None, signature=None), "accept", None)
+    assert store.memory.history() == [nameless, outcome(None, "refusal"), others, nameless]
 
 
 def test_a_newer_format_is_refused_untouched(store):
     with closing(sqlite3.connect(store.file)) as connection:
-        connection.execute("PRAGMA user_version = 2")
+        connection.execute("PRAGMA user_version = 3")
     before = contents(store.directory)
-    with pytest.raises(StoreError, match=r"format 2.*upgrade"):
+    with pytest.raises(StoreError, match=r"format 3.*upgrade"):
         Store.open(store.directory, create=True)
     assert contents(store.directory) == before
 
@@ -190,6 +197,6 @@ def test_a_store_of_format_1_opens_whole(first_format, cli, tmp_path):
     assert [len(takes) for takes in first_format.enrollment("Zo\u00eb").digits] == [2] * 10
     assert first_format.memory.guard_state() == GuardState(5, 30.0, 1.8e9)
     assert first_format.memory.prints() == [AttemptPrint(7, "Zo\u00eb", "passed", b"print")]
-    assert first_format.memory.history() == [decision("Zo\u00eb"), decision(None)]
+    assert first_format.memory.history() == [outcome("Zo\u00eb"), outcome(None)]
     heard = save(tmp_path / "a.wav", speak("open the garden gate", take=3))
     assert cli("verify", heard, "--json", "--store", first_format.directory).rows[0]["user"] == "Zo\u00eb"

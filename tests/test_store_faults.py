@@ -15,7 +15,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from fixtures.stores import contents, decision, noise_enrollment, take_files
+from fixtures.stores import contents, noise_enrollment, outcome, take_files
 from fixtures.voices import GUEST, OTHER_PHRASE, STRANGER
 
 from edgevoice.adapters.store import Entry, Recipe, Store
@@ -67,7 +67,7 @@ def write_until_killed(directory, round_number, report):
         os.write(report, b"u")
         store.save("regular", noise_enrollment(step % 2), [RECIPE], replace=True)
         added = AttemptPrint(round_number * 1000 + step, "regular", "near", bytes(600))
-        store.memory.record([GuardState(added.serial), SavePrint(added, ()), decision("regular")])
+        store.memory.record([GuardState(added.serial), SavePrint(added, ()), outcome("regular")])
         os.write(report, b"m")
 
 
@@ -105,8 +105,8 @@ def test_a_file_size_limit_loses_nothing(cli, owner_store, tmp_path):
 
     def work():
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
-        outcome = cli("enroll", "guest", *files, "--store", owner_store)
-        assert outcome.status == 2 and "full" in outcome.err
+        done = cli("enroll", "guest", *files, "--store", owner_store)
+        assert done.status == 2 and "full" in done.err
 
     in_child(work)
     Store(owner_store).check()
@@ -129,11 +129,11 @@ def small_disk(tmp_path):
 def test_a_full_disk_loses_nothing(cli, owner_store, tmp_path, small_disk, free_bytes):
     directory = shutil.copytree(owner_store, small_disk / "store")
     (small_disk / "filler").write_bytes(bytes(shutil.disk_usage(small_disk).free - free_bytes))
-    outcome = cli("enroll", "guest", *take_files(tmp_path, GUEST, OTHER_PHRASE), "--store", directory)
-    assert outcome.status == 2 and "full" in outcome.err
-    outcome = cli("export", directory / "backup", "--store", directory)
-    assert outcome.status == 2 and "No space" in outcome.err
-    assert list(contents(directory)) == ["edgevoice.db"]
+    done = cli("enroll", "guest", *take_files(tmp_path, GUEST, OTHER_PHRASE), "--store", directory)
+    assert done.status == 2 and "full" in done.err
+    done = cli("export", directory / "backup", "--store", directory)
+    assert done.status == 2 and "No space" in done.err
+    assert sorted(contents(directory)) == ["edgevoice.db", "edgevoice.key"]
     Store(directory).check()
     assert list(Store(directory).derive(RECIPE, cache=True)) == ["owner"]
     assert cli("verify", *take_files(tmp_path, takes=[3]), "--store", directory).status == 0
@@ -144,8 +144,8 @@ def test_a_read_only_disk_still_verifies(cli, owner_store, tmp_path, small_disk)
     subprocess.run(["mount", "-o", "remount,ro", small_disk], check=True)
     assert cli("verify", *take_files(tmp_path, takes=[3]), "--store", directory).status == 0
     for args in (["enroll", "guest"], ["remove", "owner"]):
-        outcome = cli(*args, "--store", directory)
-        assert outcome.status == 2 and "read-only" in outcome.err
+        done = cli(*args, "--store", directory)
+        assert done.status == 2 and "read-only" in done.err
 
 
 def test_a_store_without_write_permission_still_gives_its_models(open_folder):
@@ -169,6 +169,7 @@ def test_what_sudo_writes_stays_usable_by_the_service(open_folder):
     store.save("al", noise_enrollment())
     store.save("bo", noise_enrollment())
     store.remove("bo")
+    store.erase_removed()
 
     def entries_then_death():
         yield Entry.of("cy", StoredTakes.of(noise_enrollment(samples=400_000)))
@@ -176,6 +177,7 @@ def test_what_sudo_writes_stays_usable_by_the_service(open_folder):
 
     def as_service():
         store.memory.record([GuardState(1)])
+        assert store.signer()
         assert list(store.derive(RECIPE, cache=True)) == ["al"]
 
     def as_stranger():
@@ -213,8 +215,8 @@ def test_a_damaged_store_accepts_nobody_and_is_not_overwritten(cli, owner_store,
     DAMAGE[damage](owner_store / "edgevoice.db")
     before, files = contents(owner_store), take_files(tmp_path, takes=[3, 4, 5])
     for args in (["verify", *files], ["enroll", "new", *files], ["export", tmp_path / "backup"]):
-        outcome = cli(*args, "--store", owner_store)
-        assert (outcome.status, outcome.out) == (2, "") and "is damaged" in outcome.err
+        done = cli(*args, "--store", owner_store)
+        assert (done.status, done.out) == (2, "") and "is damaged" in done.err
     assert contents(owner_store) == before and not (tmp_path / "backup").exists()
 
 

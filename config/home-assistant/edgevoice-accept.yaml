@@ -17,7 +17,7 @@ blueprint:
               domain: event
     users:
       name: Users
-      description: Who may open, spelt as `edgevoice users` lists them.
+      description: Who may open, named as `edgevoice users` lists them, in any case.
       selector:
         text:
           multiple: true
@@ -64,7 +64,7 @@ conditions:
       {% set decision = trigger.to_state.attributes %}
       {{ decision.get('event_type') == 'accept' and decision.get('reason') == 'match'
          and decision.get('user') is string
-         and decision.get('user') in ([users] if users is string else users) }}
+         and decision.get('user') | lower in ([users] if users is string else users) | map('lower') | list }}
   - alias: The lock made it just now
     condition: template
     # The entity's state only says when the message arrived. `time` is the lock's own stamp.

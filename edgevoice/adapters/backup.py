@@ -16,7 +16,7 @@ from edgevoice.adapters.private_files import write_private
 from edgevoice.adapters.store import MOST_USERS
 from edgevoice.adapters.store.records import StoredTakes
 from edgevoice.errors import EdgevoiceError, StoreError
-from edgevoice.names import user_name
+from edgevoice.names import name_key, user_name
 
 FORMAT = 1
 LARGEST_RECORD_BYTES = 128 * 2**20
@@ -74,9 +74,9 @@ def _users(file: BinaryIO) -> Iterator[SavedUser]:
     for data in _records(file):
         user = msgspec.msgpack.decode(data, type=SavedUser)
         name = user_name(user.name)
-        if name.casefold() in names:
+        if name_key(name) in names:
             raise StoreError(f"it holds {name!r} twice")
-        names.add(name.casefold())
+        names.add(name_key(name))
         if len(names) > MOST_USERS:
             raise StoreError(f"it holds more than {MOST_USERS} users")
         yield msgspec.structs.replace(user, name=name)

@@ -17,8 +17,8 @@ from msgspec import inspect as types
 
 from edgevoice.adapters.mqtt.broker import parse_address
 from edgevoice.errors import ConfigError, EdgevoiceError
-from edgevoice.names import suggestion, user_name
-from edgevoice.policy.hours import parse_hours
+from edgevoice.names import name_key, suggestion, user_name
+from edgevoice.policy.hours import check_entries, parse_hours
 from edgevoice.settings import Settings
 
 _NOTHING = {"", "~", "null", "Null", "NULL"}
@@ -71,7 +71,13 @@ class _Reader:
             items = node.value if isinstance(node, yaml.SequenceNode) else [node]
             if len(items) > _MOST_ITEMS:
                 raise self._mistake(node, f"{key} has more than {_MOST_ITEMS} entries")
-            return tuple(self.value(item, kind.item_type, key) for item in items)
+            values = tuple(self.value(item, kind.item_type, key) for item in items)
+            if _is_hours(key):
+                bracketed = isinstance(node, yaml.SequenceNode) and bool(node.flow_style)
+                quoted = all(isinstance(item, yaml.ScalarNode) and item.style for item in items)
+                with self._blame(node, key):
+                    check_entries(values, cut_at_commas=bracketed and not quoted)
+            return values
         with self._blame(node, key):
             return self._checked(_scalar(node, kind), key)
 
@@ -109,17 +115,18 @@ class _Reader:
                 raise self._mistake(name_node, f"a key cannot be {_shown(name_node)}")
             with self._blame(name_node, key):
                 name = user_name(name_node.value) if users else name_node.value
-            if name in lines:
+            same = name_key(name) if users else name
+            if same in lines:
                 whole = f"{key}.{name}" if key else name
-                raise self._mistake(name_node, f"{whole} is given twice, first on line {lines[name]}")
-            lines[name] = name_node.start_mark.line + 1
+                raise self._mistake(name_node, f"{whole} is given twice, first on line {lines[same]}")
+            lines[same] = name_node.start_mark.line + 1
             yield name, name_node, item
 
     def _checked(self, value: Any, key: str) -> Any:
         names_a_model = key == "speaker_model" and value not in ("auto", "builtin")
         if key in _PATHS or key.endswith("_file") or names_a_model:
             return str(self._source.absolute().parent / os.path.expanduser(value))  # noqa: PTH111 (never raises)
-        if key.startswith("access.") and key.endswith(".hours"):
+        if _is_hours(key):
             parse_hours(value)
         if key == "mqtt.broker" and value.lower() != "none":
             parse_address(value)
@@ -165,6 +172,10 @@ def _scalar(node: yaml.Node, kind: types.Type) -> Any:
         case _:
             raise TypeError(f"no YAML reading is defined for {kind}")
     raise ValueError(f"expected {wanted}, not {_shown(node)}{hint}")
+
+
+def _is_hours(key: str) -> bool:
+    return key.startswith("access.") and key.endswith(".hours")
 
 
 def _is_blank(node: yaml.Node) -> bool:

@@ -1,9 +1,8 @@
-"""What the lock tells systemd, as sd_notify(3) describes it, and what it asks."""
+"""What the lock tells systemd, as sd_notify(3) describes it."""
 
 import os
 import socket
 from contextlib import suppress
-from pathlib import Path
 
 PING_EVERY_S = 5.0
 
@@ -37,8 +36,3 @@ class Notifier:
         if self._address:
             with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel, suppress(OSError):
                 channel.sendto(message.encode(), socket.MSG_DONTWAIT, self._address)
-
-
-def clock_synchronized() -> bool:
-    """Whether systemd-timesyncd has set the clock from a time server since boot."""
-    return Path("/run/systemd/timesync/synchronized").exists()

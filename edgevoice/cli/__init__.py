@@ -16,6 +16,7 @@ COMMANDS = {
     "enroll": "Teach the lock a person's passphrase.",
     "run": "Listen, decide and publish: the daemon.",
     "watch": "Show decisions as they reach the broker.",
+    "key": "Print the key that checks this lock's decisions.",
     "verify": "Accept or reject recordings.",
     "identify": "Rank the enrolled users for each recording.",
     "users": "List the enrolled users.",

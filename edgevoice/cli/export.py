@@ -1,5 +1,8 @@
 """`edgevoice export`."""
 
+import signal
+import sys
+from functools import partial
 from pathlib import Path
 
 import click
@@ -28,6 +31,11 @@ def command(settings: Settings, file: Path, names: tuple[str, ...], replace: boo
             raise StoreError(f"{file} cannot be overwritten; name a new file")
         if not replace:
             raise StoreError(f"{file} exists; --replace overwrites it")
+    # On a file system where the draft needs a name, only an orderly exit removes it.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, lambda received, _: sys.exit(128 + received))
+            click.get_current_context().call_on_close(partial(signal.signal, number, signal.SIG_DFL))
     saved = (SavedUser(user.name, user.enrolled, store.stored_takes(user.name)) for user in users)
     write_backup(file.resolve(), saved)
     click.echo(f"Exported {len(users)} user{'s' * (len(users) != 1)}.")

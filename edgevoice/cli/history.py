@@ -1,28 +1,49 @@
 """`edgevoice history`."""
 
 import click
+import msgspec
 
 from edgevoice.adapters.config import store_path
+from edgevoice.adapters.mqtt.topics import device_name
 from edgevoice.adapters.store import Store
 from edgevoice.cli import warn
 from edgevoice.cli.options import json_option, with_settings
+from edgevoice.events import Outcome
 from edgevoice.names import printable
 from edgevoice.settings import Settings
 
 
 @click.command("history")
-@click.option("--user", metavar="NAME", help="List only this user's accepts.")
+@click.option("--user", metavar="NAME", help="List only this user's entries and refusals.")
 @click.option("--last", "-n", type=click.IntRange(min=1), metavar="N", help="List only the last N.")
+@click.option("--device", metavar="NAME", help="List this door's, not the configured one's.")
 @json_option
 @with_settings()
-def command(settings: Settings, user: str | None, last: int | None, as_json: bool) -> None:
-    """List the daemon's recent decisions, oldest first."""
-    store = Store.open(store_path(settings))
-    name = None if user is None else store.user(user).name
-    decisions = [decision for decision in store.memory.history() if name in (None, decision.user)]
-    if not decisions:
-        warn("there are no decisions to list")
-    for decision in decisions[-last:] if last else decisions:
-        score = "" if decision.score is None else f"{decision.score:.2f}"
-        line = f"{decision.time}  {decision.event_type}  {score:>7}  {decision.user or decision.reason}"
-        click.echo(decision.to_json() if as_json else printable(line))
+def command(
+    settings: Settings, user: str | None, last: int | None, device: str | None, as_json: bool
+) -> None:
+    """List the daemon's decisions, oldest first."""
+    store, device = Store.open(store_path(settings)), device_name(device or settings.device)
+    outcomes = store.memory_of(device).history(None if user is None else store.user(user).name, last)
+    if not outcomes:
+        others = ", ".join(other for other in store.memory.devices() if other != device)
+        warn(
+            f"there are no decisions to list{f' for {device}; --device can name {others}' if others else ''}"
+        )
+    else:
+        click.echo("\n".join(map(_json if as_json else _line, outcomes)))
+
+
+def _json(outcome: Outcome) -> str:
+    refused = {"refused": outcome.user} if outcome.user and outcome.kind != "accept" else {}
+    return msgspec.json.encode(msgspec.to_builtins(outcome.decision) | refused).decode()
+
+
+def _line(outcome: Outcome) -> str:
+    decision = outcome.decision
+    if outcome.kind == "accept":
+        what = outcome.user or "(a removed user)"
+    else:
+        what = f"{decision.reason}  {outcome.user or ''}".rstrip()
+    score = "" if decision.score is None else f"{decision.score:.2f}"
+    return f"{decision.time}  {decision.event_type}  {score:>7}  {printable(what)}"

@@ -1,5 +1,7 @@
 """`edgevoice import`."""
 
+import zlib
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
@@ -9,9 +11,10 @@ from edgevoice.adapters.config import store_path
 from edgevoice.adapters.store import Entry, Store, check_vacancy
 from edgevoice.adapters.store.recipes import recipes_for
 from edgevoice.cli.options import with_settings
+from edgevoice.engines import load_engine
 from edgevoice.enrollment import flaws_of
 from edgevoice.errors import StoreError
-from edgevoice.names import suggestion, user_name
+from edgevoice.names import name_key, strangers_in, suggestion, user_name
 from edgevoice.settings import Settings
 
 
@@ -22,24 +25,38 @@ from edgevoice.settings import Settings
 @with_settings(engine=True)
 def command(settings: Settings, file: Path, names: tuple[str, ...], replace: bool) -> None:
     """Restore users from a FILE made by `export`: all of them or, if anything is wrong, none."""
-    found = [_usable(user, file).name for user in read_backup(file)]
-    wanted = {user_name(name) for name in names} or set(found)
-    for name in sorted(wanted.difference(found)):
-        raise StoreError(f"{file} does not hold {name!r}{suggestion(name, found)}")
+    found = {name_key(user.name): _usable(user, file).name for user in read_backup(file)}
+    for name in strangers_in(map(user_name, names), found):
+        raise StoreError(f"{file} does not hold {name!r}{suggestion(name, found.values())}")
+    wanted = {found[name_key(user_name(name))] for name in names} or set(found.values())
     store = Store(store_path(settings))
-    taken = {user.name.casefold(): user.name for user in store.users()} if store.exists() else {}
+    taken = {name_key(user.name): user.name for user in store.users()} if store.exists() else {}
     for name in sorted(wanted):
         check_vacancy(name, taken, replace=replace)
-
-    # Models are slow to build, so they come after the commit, when the daemon is not kept waiting.
+        taken[name_key(name)] = name
     store = Store.open(store.directory, create=True)
-    users = (user for user in read_backup(file) if user.name in wanted)
-    store.save_all(
-        (Entry.of(user.name, user.takes, enrolled=user.enrolled) for user in users), replace=replace
-    )
+    store.check_writable()
+
+    def users() -> Iterator[SavedUser]:
+        return (user for user in read_backup(file) if user.name in wanted)
+
+    # Models are slow to build, so that is done first, with the store unlocked. A running lock then has only
+    # to load them. The takes are read again rather than held.
+    engine, built = load_engine(settings), {}
+    for user in users():
+        recipes = recipes_for(settings, digits=bool(user.takes.digits), engine=engine)
+        entry = Entry.of(user.name, user.takes, recipes, user.enrolled)
+        built[user.name, zlib.crc32(entry.takes)] = entry.user, entry.models
+
+    def entries() -> Iterator[Entry]:
+        for user in users():
+            takes = Entry.of(user.name, user.takes).takes
+            if not (ready := built.pop((user.name, zlib.crc32(takes)), None)):
+                raise StoreError(f"{file} changed while it was being imported")
+            yield Entry(ready[0], takes, ready[1])
+
+    store.save_all(entries(), replace=replace)
     click.echo(f"Imported {len(wanted)} user{'s' * (len(wanted) != 1)}.")
-    for recipe in recipes_for(settings, digits=any(user.digits for user in store.users())):
-        store.derive(recipe, cache=True)
 
 
 def _usable(user: SavedUser, file: Path) -> SavedUser:

@@ -8,7 +8,7 @@ from edgevoice.adapters.config import store_path
 from edgevoice.adapters.store import Store
 from edgevoice.cli import warn
 from edgevoice.cli.options import json_option, with_settings
-from edgevoice.names import suggestion
+from edgevoice.names import strangers_in, suggestion
 from edgevoice.settings import Settings
 
 
@@ -31,5 +31,5 @@ def command(settings: Settings, as_json: bool) -> None:
             day, digits = user.enrolled.astimezone().date(), "yes" if user.digits else "no"
             click.echo(f"{day}  {user.takes:5}  {user.speech_s:4.1f} s  {digits:6}  {user.name}")
     names = [user.name for user in users]
-    for name in sorted(settings.access.keys() - names):
+    for name in strangers_in(settings.access, names):
         warn(f"the config limits the access of {name!r}, who is not enrolled{suggestion(name, names)}")

@@ -12,6 +12,7 @@ from msgspec.structs import asdict, replace
 from edgevoice.adapters.mqtt.freshness import MAX_AGE_S, Ignored
 from edgevoice.adapters.mqtt.subscriber import Status, Subscriber
 from edgevoice.adapters.mqtt.topics import Topics, device_name
+from edgevoice.adapters.trust import trusted_key
 from edgevoice.cli import warn
 from edgevoice.cli.options import json_option, with_settings
 from edgevoice.errors import BrokerError
@@ -33,6 +34,7 @@ def _seconds(_context: click.Context, _option: click.Parameter, value: float | N
     "--broker", metavar="URL", help="mqtt://HOST:PORT or mqtts://HOST:PORT, not the configured one."
 )
 @click.option("--device", metavar="NAME", help="Follow this lock, not the configured one.")
+@click.option("--key", metavar="KEY", help="What `edgevoice key` prints on the lock. Default: the store's.")
 @click.option("--count", type=click.IntRange(min=1), metavar="N", help="Exit after N decisions.")
 @click.option(
     "--timeout",
@@ -52,11 +54,12 @@ def _seconds(_context: click.Context, _option: click.Parameter, value: float | N
     help=f"Ignore decisions dated further than this from our clock. Default: {MAX_AGE_S:g}.",
 )
 @json_option
-@with_settings(store=False)
+@with_settings()
 def command(
     settings: Settings,
     broker: str | None,
     device: str | None,
+    key: str | None,
     count: int | None,
     timeout_s: float | None,
     max_age_s: float,
@@ -64,7 +67,7 @@ def command(
 ) -> None:
     """Show decisions as they reach the broker.
 
-    Retained, stale, future-dated, duplicate and malformed ones are only noted on stderr.
+    Unsigned, retained, stale, future-dated, duplicate and malformed ones are only noted on stderr.
     """
     if broker is not None:
         settings = replace(settings, mqtt=replace(settings.mqtt, broker=broker))
@@ -73,7 +76,7 @@ def command(
     logging.basicConfig(format="edgevoice: %(message)s", level=logging.INFO)
     deadline = time.monotonic() + (timeout_s or math.inf)
     shown = 0
-    with Subscriber(settings, max_age_s) as subscriber:
+    with Subscriber(settings, trusted_key(settings, key), max_age_s) as subscriber:
         while not subscriber.wait(wait_s := _wait_s(deadline)):
             if not wait_s:
                 raise BrokerError(f"no connection to the broker in {timeout_s:g} s")

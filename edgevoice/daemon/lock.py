@@ -1,23 +1,30 @@
-"""One turn of the lock: a block of audio in, decisions out.
+"""One turn of the lock: a block of audio in, decisions out. It alone speaks to the guard.
+
+    audio -> front end -> recognizer -> guard -> outputs, sounds, journal
+    users' snapshots, other doors' prints, commands and the ends of sounds -> guard
 
 - Speech that is late, has a hole in it, or was meant for an enrolment is dropped, with its whole utterance.
-- What a block decides is published and played first, and then written before the next block is read.
+- What a block decides is published and played first, and then written before the next block is read, unless
+  another program has the store locked.
 """
 
 import logging
 from collections.abc import Sequence
-from datetime import datetime
 
+from edgevoice.adapters.clock import clock_synchronized, local_time
 from edgevoice.adapters.microphone import Block, uptime_s
-from edgevoice.adapters.mqtt.link import Link
-from edgevoice.adapters.speaker import Speaker
+from edgevoice.adapters.mqtt.commands import Arm
 from edgevoice.adapters.store import Store
-from edgevoice.adapters.systemd import clock_synchronized
+from edgevoice.adapters.streams import Source
+from edgevoice.adapters.throttle import Throttle
+from edgevoice.daemon.journal import Journal
 from edgevoice.daemon.outputs import Outputs
 from edgevoice.daemon.own_sounds import OwnSounds
-from edgevoice.daemon.users import Users
+from edgevoice.daemon.recognizer import Recognizer
+from edgevoice.daemon.users import Models, Users, UserWatcher
 from edgevoice.engines import load_digit_checker
-from edgevoice.events import Cue, Decision, Event, Prompt
+from edgevoice.events import Cue, Event, Outcome, Prompt
+from edgevoice.names import strangers_in, suggestion
 from edgevoice.pipeline import FrontEnd
 from edgevoice.policy.guard import Guard
 from edgevoice.policy.moment import Now
@@ -31,54 +38,66 @@ log = logging.getLogger(__name__)
 
 
 class Lock:
-    """Loads the users when made. `attach` it to a source before the first `step`."""
+    """If not `live`, time is the stream's, and each utterance waits until every user's model is ready."""
 
-    def __init__(self, settings: Settings, store: Store, live: bool) -> None:
-        self._settings = settings
-        self._store = store
+    def __init__(
+        self,
+        settings: Settings,
+        store: Store,
+        watcher: UserWatcher,
+        source: Source,
+        outputs: Outputs,
+        sounds: OwnSounds,
+        *,
+        live: bool,
+    ) -> None:
+        self._store, self._watcher, self._outputs, self._sounds = store, watcher, outputs, sounds
         self._live = live
-        self._frames, self._rate_hz = 0, RATE_HZ
-        self._synchronized = clock_synchronized()
+        self._audible = settings.sounds.enabled or settings.challenge.enabled
+        self._frames, self._rate_hz = 0, source.rate_hz
+        self._front_end = FrontEnd(settings.endpoints, source.rate_hz, source.channels)
+        self._recognizer = Recognizer()
+        self._journal = Journal(store, settings.device)
+        self._throttle = Throttle(log)
         now = self._now()
         self._ticked_s, self._chores_s = now.seconds - TICK_S, now.seconds
-        check_answer = load_digit_checker(settings).check
-        self._guard = Guard(settings, now, store.memory.guard_state(), store.memory.prints(), check_answer)
-        self._users = Users(settings, store, self._guard)
-        self._audible = settings.sounds.enabled or settings.challenge.enabled
-        self._sounds = OwnSounds(Speaker(settings.sounds) if live and self._audible else None, self._guard)
+        self._guard = Guard(settings, now, *self._journal.load(), load_digit_checker(settings).check)
+        self._users = Users(None, Models())
+        self._modified = store.modified()
         self._speaking = self._dropping = False
         self._dropped_to = 0
-
-    def attach(self, rate_hz: int, channels: int, link: Link, as_json: bool) -> None:
-        self._rate_hz = rate_hz
-        self._front_end = FrontEnd(self._settings.endpoints, rate_hz, channels)
-        self._link = link
-        self._outputs = Outputs(link, self._store, as_json)
+        self._follow_users()
 
     @property
     def urgent(self) -> bool:
         """Someone may be waiting for a decision."""
         # If the lock makes sounds, its pace must not depend on the words: a guesser could hear that.
-        return self._speaking and not self._dropping and (self._audible or self._users.expectant)
+        return self._speaking and not self._dropping and (self._audible or self._recognizer.expectant)
+
+    def obey(self, command: Arm) -> None:
+        enrolled = self._follow_users().enrolled or {}
+        for name in strangers_in([command.user] if command.user else [], enrolled):
+            self._throttle.warning(f"armed for {name!r}, who is not enrolled{suggestion(name, enrolled)}")
+        self._guard.arm(self._now(), command.user)
 
     def step(self, block: Block, deaf: bool = False) -> None:
         self._frames += len(block.audio)
         seconds = self._seconds()
-        for command in self._link.take_commands():
-            self._guard.arm(self._now(), command.user)
         if self._sounds.playing:
-            self._sounds.follow(self._now(), block)
-        events = self._hear(self._front_end.push(block.audio), block, deaf or block.after_gap)
+            for ended, sound in self._sounds.ended(self._now(), block):
+                self._guard.played(ended, sound)
+        save = bool(self._hear(self._front_end.push(block.audio), block, deaf or block.after_gap))
         if seconds - self._ticked_s >= TICK_S:
             self._ticked_s = seconds
-            events += self._act(self._guard.tick(self._now()), block)
+            save |= bool(self._act(self._guard.tick(self._now()), block)) or self._journal.held_up
+            if (modified := self._store.modified()) != self._modified:
+                self._modified = modified
+                self._follow_store()
         if seconds - self._chores_s >= CHORES_S:
-            self._chores_s = seconds
-            self._synchronized = clock_synchronized()
-            self._users.refresh()
-            self._outputs.save()
-        elif events:
-            self._outputs.save()
+            self._chores_s, save = seconds, True
+            self._follow_users()
+        if save:
+            self._journal.save()
 
     def finish(self) -> None:
         """The input has ended: judge what is left of it."""
@@ -86,9 +105,25 @@ class Lock:
 
     def close(self) -> None:
         try:
-            self._outputs.send(self._guard.interrupt(self._now()))
+            self._announce(self._guard.interrupt(self._now()))
         finally:
-            self._outputs.save()
+            self._journal.save(last=True)
+
+    def _follow_store(self) -> None:
+        self._follow_users()
+        self._guard.remember(self._journal.new_prints())
+
+    def _follow_users(self) -> Users:
+        users = self._watcher.current()
+        if users is not self._users:
+            self._users, profiles = users, users.models.profiles
+            self._guard.set_users(
+                {name: profile.prints for name, profile in profiles.items()},
+                {name: p.digits for name, p in profiles.items() if p.digits and users.admits(p)},
+            )
+            if users.enrolled is not None:
+                self._guard.forget_all_but(users.enrolled)
+        return users
 
     def _hear(self, speech: Sequence[Chunk | Utterance], block: Block | None, deaf: bool) -> list[Event]:
         events = self._drop_utterance() if deaf else []
@@ -102,17 +137,27 @@ class Lock:
         return events
 
     def _judge(self, speech: Chunk | Utterance, block: Block | None) -> list[Event]:
+        if not self._recognizer.mid_utterance:
+            users = self._follow_users()
+            if not self._live and users.enrolled is not None:
+                self._watcher.wait()
+                self._follow_users()
         events: list[Event] = []
-        for heard in self._users.hear(speech):
+        if results := self._recognizer.hear(speech, self._users.models):
+            self._follow_store()
+        for heard in results:
             if block and block.stale:
                 return events + self._drop_utterance()
-            if not (isinstance(heard, Attempt) and self._sounds.made(heard.match)):
-                events += self._act(self._guard.hear(self._now(), heard), block)
+            if isinstance(heard, Attempt):
+                if self._sounds.made(heard.match):
+                    continue
+                heard = self._recognizer.vetted(heard, self._users)
+            events += self._act(self._guard.hear(self._now(), heard), block)
         return events
 
     def _drop_utterance(self) -> list[Event]:
         self._dropping, self._dropped_to = self._speaking, self._now().position
-        self._users.drop_utterance()
+        self._recognizer.drop_utterance()
         return self._act(self._guard.interrupt(self._now()), None)
 
     def _act(self, events: list[Event], block: Block | None) -> list[Event]:
@@ -121,19 +166,26 @@ class Lock:
         if block and block.stale and any(map(_opens, events)):
             log.warning("an accept was reached too late, and is withheld")
             events = [event for event in events if not _opens(event)]
-        self._outputs.send(events)
+        self._announce(events)
         for event in events:
             if isinstance(event, Cue | Prompt):
-                self._sounds.play(self._now(), event)
+                playing = self._sounds.play(self._now(), event)
+                if not playing and isinstance(event, Prompt):
+                    self._guard.played(self._now(), event)
         return events
+
+    def _announce(self, events: Sequence[Event]) -> None:
+        sent = self._outputs.send(events)
+        self._journal.add(sent)
+        self._outputs.show(sent)
 
     def _seconds(self) -> float:
         return uptime_s() if self._live else self._frames / self._rate_hz
 
     def _now(self) -> Now:
         position = self._frames * RATE_HZ // self._rate_hz
-        return Now(self._seconds(), datetime.now().astimezone(), position, self._synchronized)
+        return Now(self._seconds(), local_time(), position, clock_synchronized())
 
 
 def _opens(event: Event) -> bool:
-    return event == Cue("accept") or (isinstance(event, Decision) and event.event_type == "accept")
+    return event == Cue("accept") or (isinstance(event, Outcome) and event.kind == "accept")

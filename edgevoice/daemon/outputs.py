@@ -1,59 +1,48 @@
-"""Where the guard's events go: first the broker, last the disk."""
+"""Where the guard's events are announced: first the broker, then standard output and the log."""
 
 import logging
-from collections import deque
 from collections.abc import Sequence
 
-from edgevoice.adapters.mqtt.link import Link
-from edgevoice.adapters.store import Store
-from edgevoice.adapters.throttle import Throttle
-from edgevoice.errors import StoreError
-from edgevoice.events import Decision, Event, GuardState, LockoutStatus, Prompt, SavePrint
+from msgspec.structs import replace
 
-MOST_UNSAVED = 200
+from edgevoice.adapters.mqtt.link import Link
+from edgevoice.adapters.throttle import Throttle
+from edgevoice.events import Decision, Event, LockoutStatus, Outcome, Prompt
+from edgevoice.signing import Signer
 
 log = logging.getLogger(__name__)
 
 
 class Outputs:
-    """A failed write is logged and tried again. The guard's own memory is what decides."""
-
-    def __init__(self, link: Link, store: Store, as_json: bool) -> None:
+    def __init__(self, link: Link, signer: Signer | None, device: str, as_json: bool) -> None:
         self._link = link
-        self._store = store
+        self._signer = signer
+        self._device = device
         self._as_json = as_json
         self._news, self._faults = Throttle(log), Throttle(log)
-        self._state: deque[GuardState] = deque(maxlen=1)
-        self._prints: deque[SavePrint] = deque(maxlen=MOST_UNSAVED)
-        self._decisions: deque[Decision] = deque(maxlen=MOST_UNSAVED)
 
-    def send(self, events: Sequence[Event]) -> None:
-        for event in events:
-            if isinstance(event, Decision | Prompt | LockoutStatus):
+    def send(self, events: Sequence[Event]) -> list[Event]:
+        """The events as they were sent, each decision with its signature."""
+        sent = [self._signed(event) for event in events]
+        for event in sent:
+            if isinstance(event, Outcome):
+                self._link.publish(event.decision)
+            elif isinstance(event, Prompt | LockoutStatus):
                 self._link.publish(event)
+        return sent
+
+    def show(self, events: Sequence[Event]) -> None:
         for event in events:
             match event:
-                case Decision():
-                    self._decisions.append(event)
-                    self._show(event)
-                case GuardState():
-                    self._state.append(event)
-                case SavePrint():
-                    self._prints.append(event)
+                case Outcome(decision):
+                    self._show(decision)
                 case LockoutStatus(locked=True):
                     self._news.warning(f"locked out for {event.wait_s} s")
 
-    def save(self) -> None:
-        unsaved = (self._state, self._prints, self._decisions)
-        if not any(unsaved):
-            return
-        try:
-            self._store.memory.record([*self._state, *self._prints, *self._decisions])
-        except StoreError as error:
-            self._faults.warning(f"lockout and replay memory hold, but would not survive a restart: {error}")
-            return
-        for events in unsaved:
-            events.clear()
+    def _signed(self, event: Event) -> Event:
+        if self._signer and isinstance(event, Outcome):
+            return replace(event, decision=self._signer.signed(self._device, event.decision))
+        return event
 
     def _show(self, decision: Decision) -> None:
         if self._as_json:

@@ -7,7 +7,6 @@ from edgevoice.adapters.microphone import Block
 from edgevoice.adapters.speaker import Speaker
 from edgevoice.events import Cue, Prompt
 from edgevoice.policy.challenge import ECHO_SAMPLES
-from edgevoice.policy.guard import Guard
 from edgevoice.policy.moment import Now
 from edgevoice.values import RATE_HZ, Match
 
@@ -16,9 +15,8 @@ LONGEST_PLAY = 10 * RATE_HZ
 
 
 class OwnSounds:
-    def __init__(self, speaker: Speaker | None, guard: Guard) -> None:
+    def __init__(self, speaker: Speaker | None) -> None:
         self._speaker = speaker
-        self._guard = guard
         self._playing = 0
         self._start = self._end = -math.inf
 
@@ -26,25 +24,28 @@ class OwnSounds:
     def playing(self) -> bool:
         return self._playing > 0
 
-    def play(self, now: Now, sound: Cue | Prompt) -> None:
-        if self._speaker and self._speaker.play(sound):
-            if now.position > self._end:
-                self._start = now.position
-            self._playing += 1
-            self._end = now.position + LONGEST_PLAY
-        elif isinstance(sound, Prompt):
-            self._guard.played(now, sound)
+    def play(self, now: Now, sound: Cue | Prompt) -> bool:
+        """False if it will not be heard."""
+        if not (self._speaker and self._speaker.play(sound)):
+            return False
+        if now.position > self._end:
+            self._start = now.position
+        self._playing += 1
+        self._end = now.position + LONGEST_PLAY
+        return True
 
-    def follow(self, now: Now, block: Block) -> None:
-        """Tell the guard of sounds that ended within this block. Call it before the block is judged."""
+    def ended(self, now: Now, block: Block) -> list[tuple[Now, Cue | Prompt]]:
+        """The sounds that ended within this block, and when. Call it before the block is judged."""
         if not self._speaker or block.captured_s is None:
-            return
+            return []
+        sounds = []
         for played in self._speaker.take_played(block.captured_s):
             end = now.position - round((block.captured_s - played.ended_s) * RATE_HZ)
-            self._guard.played(replace(now, position=end), played.sound)
+            sounds.append((replace(now, position=end), played.sound))
             self._playing -= 1
             if not self._playing:
                 self._end = end
+        return sounds
 
     def made(self, match: Match) -> bool:
         """The match lies within one of our own sounds, so nobody tried anything."""

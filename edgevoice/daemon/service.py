@@ -5,23 +5,36 @@ import os
 import resource
 import signal
 import sys
+import threading
+import time
 from contextlib import ExitStack, closing, suppress
+from functools import partial
+from pathlib import Path
 from typing import NoReturn
 
 from edgevoice.adapters.config import store_path
 from edgevoice.adapters.lending import Lender, claim
 from edgevoice.adapters.microphone import open_microphone
 from edgevoice.adapters.mqtt.link import Link
+from edgevoice.adapters.speaker import Speaker
 from edgevoice.adapters.store import Store
+from edgevoice.adapters.store.key import NoKeyError
 from edgevoice.adapters.streams import Source, Stream, raw_stream
 from edgevoice.adapters.systemd import Notifier
 from edgevoice.daemon.health import Health
 from edgevoice.daemon.lock import Lock
-from edgevoice.errors import AudioError
+from edgevoice.daemon.outputs import Outputs
+from edgevoice.daemon.own_sounds import OwnSounds
+from edgevoice.daemon.users import UserWatcher
+from edgevoice.errors import AudioError, StoreError
 from edgevoice.settings import Settings
+from edgevoice.signing import Signer
 
-STORE_WAIT_S = 1.0
-"""Audio is stale soon after this, so there is no use in waiting longer for another writer."""
+STORE_WAIT_S = 0.04
+"""A decision asks the store a few times, and must not wait for a command that has it locked."""
+FIRST_MODELS_S = 5.0
+"""After an upgrade, the lock starts without the models that take longer than this to rebuild."""
+ERASE_EVERY_S = 600
 
 log = logging.getLogger(__name__)
 
@@ -31,10 +44,13 @@ def run_on_input(settings: Settings, path: str, as_json: bool) -> None:
     with ExitStack() as stack:
         source = raw_stream(0) if path == "-" else _file_stream(path, stack)
         # A file is over before anyone could enrol, so a missing store can only be a mistake.
-        lock = _load(settings, Store.open(store_path(settings), create=path == "-"), live=False)
+        directory = Store.open(store_path(settings), create=path == "-").directory
+        store, watcher, signer = _load(settings, directory, models_s=None)
         link = stack.enter_context(Link(settings))
+        outputs = Outputs(link, signer, settings.device, as_json)
+        lock = Lock(settings, store, watcher, source, outputs, OwnSounds(None), live=False)
         link.wait()
-        _listen(lock, source, link, None, as_json)
+        _listen(lock, source, link, None)
 
 
 def run_live(settings: Settings, as_json: bool) -> NoReturn:
@@ -42,29 +58,48 @@ def run_live(settings: Settings, as_json: bool) -> NoReturn:
     directory = Store.open(store_path(settings), create=True).directory
     with claim(directory, settings.device) as free:
         if not free:
-            raise AudioError(f"another `edgevoice run` or an enrolment holds the microphone of {directory}")
-        lock = _load(settings, Store(directory, wait_s=STORE_WAIT_S), live=True)
-        link: Link | None = None
-
-        def fail(error: AudioError, health: str = "stalled") -> NoReturn:
-            log.error("%s", error)
-            with link or Link(settings) as herald:
-                herald.report_microphone(health)
-                herald.wait()
-            _exit_now(error.exit_status)
-
-        try:
-            microphone = open_microphone(settings.microphone, on_stall=fail)
-        except AudioError as error:
-            fail(error, "missing")
-        link = Link(settings)
-        lender = Lender(directory, settings.device, microphone.name, microphone.rate_hz, microphone.channels)
-        with link, closing(lender):
+            raise AudioError(
+                f"another `edgevoice run` or an enrolment holds the microphone of {settings.device!r} "
+                f"in {directory}; a second door needs its own `device`"
+            )
+        store, watcher, signer = _load(settings, directory, FIRST_MODELS_S)
+        threading.Thread(target=_finish_removals, args=(Store(directory),), daemon=True).start()
+        audible = settings.sounds.enabled or settings.challenge.enabled
+        sounds = OwnSounds(Speaker(settings.sounds) if audible else None)
+        with Link(settings) as link:
+            outputs = Outputs(link, signer, settings.device, as_json)
             try:
-                _listen(lock, microphone, link, lender, as_json)
+                microphone = open_microphone(settings.microphone, on_stall=partial(_fail, link, "stalled"))
             except AudioError as error:
-                fail(error)
+                _fail(link, "missing", error)
+            lock = Lock(settings, store, watcher, microphone, outputs, sounds, live=True)
+            lender = Lender(
+                directory, settings.device, microphone.name, microphone.rate_hz, microphone.channels
+            )
+            with closing(lender):
+                try:
+                    _listen(lock, microphone, link, lender)
+                except AudioError as error:
+                    _fail(link, "stalled", error)
     _exit_now(0)
+
+
+def _fail(link: Link, health: str, error: AudioError) -> NoReturn:
+    log.error("%s", error)
+    with link:
+        link.report_microphone(health)
+        link.wait()
+    _exit_now(error.exit_status)
+
+
+def _finish_removals(store: Store) -> NoReturn:
+    """`remove` leaves the erasing undone on a full disk."""
+    while True:
+        try:
+            store.erase_removed()
+        except (StoreError, OSError) as error:
+            log.warning("a removed user is shut out, but not yet erased: %s", error)
+        time.sleep(ERASE_EVERY_S)
 
 
 def _file_stream(path: str, stack: ExitStack) -> Stream:
@@ -74,18 +109,27 @@ def _file_stream(path: str, stack: ExitStack) -> Stream:
     return Stream(path, file.rate_hz, file.channels, file.blocks())
 
 
-def _load(settings: Settings, store: Store, live: bool) -> Lock:
+def _load(
+    settings: Settings, directory: Path, models_s: float | None
+) -> tuple[Store, UserWatcher, Signer | None]:
     # A core dump would hold whatever was last said.
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     if settings.engine != (default := Settings().engine):
         log.warning(
             "the %s engine is for study; guard a door only with the default, %s", settings.engine, default
         )
-    return Lock(settings, store, live)
+    store, signer = Store(directory, wait_s=STORE_WAIT_S), None
+    try:
+        signer = store.signer()
+    except NoKeyError as error:
+        log.warning("decisions go unsigned, so `watch` and the relay will ignore them: %s", error)
+    watcher = UserWatcher(settings, store)
+    watcher.wait(models_s)
+    watcher.check()
+    return store, watcher, signer
 
 
-def _listen(lock: Lock, source: Source, link: Link, lender: Lender | None, as_json: bool) -> None:
-    lock.attach(source.rate_hz, source.channels, link, as_json)
+def _listen(lock: Lock, source: Source, link: Link, lender: Lender | None) -> None:
     signals: list[int] = []
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda received, _: signals.append(received))
@@ -99,6 +143,8 @@ def _listen(lock: Lock, source: Source, link: Link, lender: Lender | None, as_js
             if block is None:
                 lock.finish()
                 break
+            for command in link.take_commands():
+                lock.obey(command)
             lock.step(block, deaf=bool(lender and lender.offer(block)))
             health.observe(block)
         notifier.stopping()

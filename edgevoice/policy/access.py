@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from edgevoice import settings
 from edgevoice.events import Reason
+from edgevoice.names import name_key
 from edgevoice.policy.hours import parse_hours
 from edgevoice.policy.moment import Now
 
@@ -22,7 +23,7 @@ class Arming:
         self._only: str | None = None
 
     def arm(self, now: Now, only: str | None) -> None:
-        self._until_s, self._only = now.seconds + self._rules.window_s, only
+        self._until_s, self._only = now.seconds + self._rules.window_s, only and name_key(only)
 
     def disarm(self) -> None:
         self._until_s = -math.inf
@@ -31,7 +32,7 @@ class Arming:
         return not self._rules.required or now.seconds <= self._until_s
 
     def admits(self, user: str) -> bool:
-        return not self._rules.required or self._only in (None, user)
+        return not self._rules.required or self._only in (None, name_key(user))
 
 
 class Calendar:
@@ -41,9 +42,9 @@ class Calendar:
     """
 
     def __init__(self, access: Mapping[str, settings.Access], latest_unix_s: float) -> None:
-        self._expiries = {user: rules.expires for user, rules in access.items() if rules.expires}
+        self._expiries = {name_key(user): rules.expires for user, rules in access.items() if rules.expires}
         self._hours = {
-            user: [parse_hours(text) for text in rules.hours]
+            name_key(user): [parse_hours(text) for text in rules.hours]
             for user, rules in access.items()
             if rules.hours is not None
         }
@@ -63,7 +64,7 @@ class Calendar:
         return any(last_seen <= expiry < today for expiry in self._expiries.values())
 
     def refusal(self, user: str, now: Now) -> Reason | None:
-        expiry, hours = self._expiries.get(user), self._hours.get(user)
+        expiry, hours = self._expiries.get(name_key(user)), self._hours.get(name_key(user))
         if expiry is None and hours is None:
             return None
         if now.wall.timestamp() < max(EARLIEST_UNIX_S, self.latest_unix_s - CLOCK_SLACK_S):

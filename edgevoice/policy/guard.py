@@ -9,10 +9,22 @@
 
 import math
 import secrets
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from edgevoice.engines.protocol import Model
-from edgevoice.events import AttemptPrint, Cue, Decision, Event, GuardState, LockoutStatus, Prompt, Reason
+from edgevoice.events import (
+    AttemptPrint,
+    Cue,
+    Decision,
+    Event,
+    GuardState,
+    LockoutStatus,
+    Outcome,
+    OutcomeKind,
+    Prompt,
+    Reason,
+)
 from edgevoice.policy.access import Arming, Calendar
 from edgevoice.policy.challenge import ECHO_SAMPLES, AnswerChecker, Challenge, draw_digits
 from edgevoice.policy.chatter import Chatter
@@ -24,6 +36,15 @@ from edgevoice.values import RATE_HZ, Attempt, Ended, Match, Utterance
 
 TALK_REJECTS = 20
 REJECT_SOUNDS = 8
+
+
+@dataclass(frozen=True, slots=True)
+class _Verdict:
+    reason: Reason
+    match: Match | None
+    kind: OutcomeKind = "try"
+    user: str | None = None
+    """Whose voice passed."""
 
 
 class Guard:
@@ -49,7 +70,7 @@ class Guard:
         self._challenge: Challenge | None = None
         self._talk, self._sounds = Chatter(TALK_REJECTS), Chatter(REJECT_SOUNDS)
         self._own_sound_end = -math.inf
-        self._refused: tuple[Match, Reason] | None = None
+        self._refused: _Verdict | None = None
         self._answered = False
         self._saved = (state.failures, state.wait_s)
         self._clock_unsaved = False
@@ -63,10 +84,15 @@ class Guard:
         if self._memory:
             self._memory.protect([data for prints in take_prints.values() for data in prints])
 
-    def forget(self, user: str) -> None:
-        """Drop the prints of a user who has been removed."""
+    def forget_all_but(self, users: Container[str]) -> None:
+        """Drop the prints of those who have been removed."""
         if self._memory:
-            self._memory.forget(user)
+            self._memory.forget_all_but(users)
+
+    def remember(self, saved: Iterable[AttemptPrint]) -> None:
+        """Take in the prints saved since the last call, so that a try at another door is a replay here."""
+        if self._memory:
+            self._memory.remember(saved)
 
     def arm(self, now: Now, user: str | None = None) -> None:
         self._arming.arm(now, user)
@@ -100,9 +126,8 @@ class Guard:
             self._memory.end_utterance()
         if self._challenge:
             events += self._fail_challenge(now, self._challenge)
-        if self._refused:
-            match, reason = self._refused
-            events.append(_decision(now, reason, match, match.start, match.end))
+        if self._refused and (match := self._refused.match):
+            events.append(_outcome(now, self._refused, match.start, match.end))
         self._refused, self._answered = None, False
         return events + self._changes(now)
 
@@ -128,8 +153,10 @@ class Guard:
             reason = "replay" if copied else match.reason
         reason = reason or self._refusal(now, match.user)
         if reason:
-            if self._refused is None or match.score > self._refused[0].score:
-                self._refused = (match, reason)
+            if not self._refused or _outscores(match, self._refused):
+                self._refused = _Verdict(
+                    reason, match, user=match.user if match.passed and not copied else None
+                )
             return saves
         self._refused = None
         self._arming.disarm()
@@ -163,13 +190,13 @@ class Guard:
         own_sound = utterance.end <= self._own_sound_end + ECHO_SAMPLES
         events: list[Event] = []
         if refused:
-            match, reason = refused
-            if best and not best.passed and best.score > match.score:
-                match = best  # The score that `verify` gives.
-            events.append(_decision(now, reason, match, utterance.start, utterance.end))
+            if best and not best.passed and _outscores(best, refused):
+                refused = replace(refused, match=best)  # The score that `verify` gives.
+            events.append(_outcome(now, refused, utterance.start, utterance.end))
         elif not own_sound and self._talk.allows(now.seconds):
-            reason = "no_speech" if best is None else "no_match" if best.passed else best.reason
-            events.append(_decision(now, self._barred(now) or reason, best, utterance.start, utterance.end))
+            reason: Reason = "no_speech" if best is None else "no_match" if best.passed else best.reason
+            verdict = _Verdict(self._barred(now) or reason, best, "noise")
+            events.append(_outcome(now, verdict, utterance.start, utterance.end))
         if own_sound or not self._arming.listening(now):
             return events
         if self._sounds.allows(now.seconds) and not utterance.capped:
@@ -182,20 +209,25 @@ class Guard:
         if audio is None or model is None:
             return []
         if self._check_answer(model, challenge.digits, audio, self._settings.security):
-            self._challenge = None
-            return self._accept(now, challenge.match, challenge.end)
+            self._challenge, match = None, challenge.match
+            if reason := self._calendar.refusal(match.user, now):  # Their time ran out during the answer.
+                verdict = _Verdict(reason, match, user=match.user)
+                return [_outcome(now, verdict, match.start, challenge.end), *self._cue(Cue("reject"))]
+            return self._accept(now, match, challenge.end)
         return self._fail_challenge(now, challenge) if challenge.over(now) else []
 
     def _fail_challenge(self, now: Now, challenge: Challenge) -> list[Event]:
         self._challenge = None
         self._lockout = self._lockout.failed(now.seconds)
-        decision = _decision(now, "challenge_failed", challenge.match, challenge.match.start, challenge.end)
-        return [decision, *self._cue(Cue("reject"))]
+        match = challenge.match
+        verdict = _Verdict("challenge_failed", match, user=match.user)
+        return [_outcome(now, verdict, match.start, challenge.end), *self._cue(Cue("reject"))]
 
     def _accept(self, now: Now, match: Match, end: int) -> list[Event]:
         self._lockout = self._lockout.cleared()
         self._clock_unsaved = True
-        return [_decision(now, "match", match, match.start, end), *self._cue(Cue("accept"))]
+        verdict = _Verdict("match", match, "accept", match.user)
+        return [_outcome(now, verdict, match.start, end), *self._cue(Cue("accept"))]
 
     def _cue(self, cue: Cue) -> list[Event]:
         return [cue] if self._settings.sounds.enabled else []
@@ -213,20 +245,25 @@ class Guard:
         return events
 
 
-def _decision(now: Now, reason: Reason, match: Match | None, start: int, end: int) -> Decision:
-    opener = match if reason == "match" else None
-    return Decision(
-        event_type="accept" if opener else "reject",
-        user=opener.user if opener else None,
+def _outscores(match: Match, verdict: _Verdict) -> bool:
+    return verdict.match is None or match.score > verdict.match.score
+
+
+def _outcome(now: Now, verdict: _Verdict, start: int, end: int) -> Outcome:
+    match, accepted = verdict.match, verdict.kind == "accept"
+    decision = Decision(
+        event_type="accept" if accepted else "reject",
+        user=verdict.user if accepted else None,
         score=float(match.score) if match else None,
         threshold=float(match.threshold) if match else None,
-        reason=reason,
+        reason=verdict.reason,
         id=_new_id(),
         time=now.rfc3339,
         start_s=int(start) / RATE_HZ,
         end_s=int(end) / RATE_HZ,
         decided_s=int(now.position) / RATE_HZ,
     )
+    return Outcome(decision, verdict.kind, verdict.user)
 
 
 def _new_id() -> str:

@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import pairwise
 from typing import TypeAlias
 
 from edgevoice.errors import ConfigError
@@ -30,6 +32,7 @@ _WORDS = re.compile(rf"{_TIME}-{_TIME}(?!\S)|\S+")
 
 Span: TypeAlias = tuple[int, int]
 """A start and a length, in minutes."""
+Group: TypeAlias = tuple[list[int], list[Span]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,15 +55,46 @@ def parse_hours(text: str) -> Hours:
         ) from None
 
 
-def _parse(text: str) -> Hours:
+def check_entries(texts: Sequence[str], *, cut_at_commas: bool) -> None:
+    """Refuse a list that looks like one rule in pieces, since the pieces allow more than the whole.
+
+    `cut_at_commas` says that YAML made the list, from unquoted text in brackets.
+    """
+    entries = [(text, _days_first(_groups(_plain(text)))) for text in texts]
+    pairs = [
+        (first, second)
+        for (first, before), (second, after) in pairwise(entries)
+        if cut_at_commas and _run_together(before, after)
+    ]
+    days = [text for text, groups in entries if not any(times for _, times in groups)]
+    times = [text for text, groups in entries if not any(days for days, _ in groups)]
+    for first, second in [*pairs, *zip(days, times, strict=False)]:
+        raise ConfigError(
+            f"{first!r} and {second!r} are separate entries, so days without times would mean all day, and "
+            f'times without days every day. For one rule, write "{first}, {second}" in quotes; '
+            "for two, add 'all day' or 'daily'"
+        )
+
+
+def _run_together(before: list[Group], after: list[Group]) -> bool:
+    """Read as one text, the days of one entry would take the times of the other."""
+    (last_days, last_times), (next_days, next_times) = before[-1], after[0]
+    if not last_times:
+        return bool(next_times)
+    return bool(last_days) and not next_days
+
+
+def _plain(text: str) -> str:
     if len(text) > LONGEST_TEXT:
         raise ValueError(f"they are longer than {LONGEST_TEXT} characters")
     text = " ".join(unicodedata.normalize("NFKC", text).lower().split())
     for pattern, plain in _SYNONYMS.items():
         text = re.sub(pattern, plain, text)
-    groups = _groups(text)
-    if len(groups) == 2 and not groups[0][0] and not groups[1][1]:
-        groups = [(groups[1][0], groups[0][1])]  # The times came first, and then their days.
+    return text
+
+
+def _parse(text: str) -> Hours:
+    groups = _days_first(_groups(_plain(text)))
     if not groups:
         raise ValueError("they are empty")
     if len(groups) > 1 and not groups[0][0]:
@@ -75,9 +109,15 @@ def _parse(text: str) -> Hours:
     )
 
 
-def _groups(text: str) -> list[tuple[list[int], list[Span]]]:
+def _days_first(groups: list[Group]) -> list[Group]:
+    if len(groups) == 2 and not groups[0][0] and not groups[1][1]:
+        return [(groups[1][0], groups[0][1])]  # The times came first, and then their days.
+    return groups
+
+
+def _groups(text: str) -> list[Group]:
     """Each run of days, with the times that follow it."""
-    groups: list[tuple[list[int], list[Span]]] = []
+    groups: list[Group] = []
     for found in _WORDS.finditer(text):
         is_days = found[1] is None
         if not groups or (is_days and groups[-1][1]):

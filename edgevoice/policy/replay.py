@@ -5,8 +5,9 @@ oldest print. So playing copies or near misses at the door, however many, leaves
 attempts that passed, and one user cannot push out another's. Enrolment takes are never evicted.
 """
 
+import secrets
 from collections import defaultdict, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,11 +26,12 @@ def print_rows(prints: Sequence[bytes]) -> NDArray[np.uint8]:
 
 
 class ReplayMemory:
+    """`saved` come oldest first."""
+
     def __init__(self, capacity: int, saved: Iterable[AttemptPrint]) -> None:
-        entries = sorted(saved, key=lambda entry: entry.serial)
+        entries = list(saved)
         usable = [entry for entry in entries if _usable(entry)]
         self._capacity = capacity
-        self._next_serial = entries[-1].serial + 1 if entries else 1
         self._unusable = [entry.serial for entry in entries if not _usable(entry)]
         # The takes' rows come first, then a slot for each attempt. A blank row is like no sound.
         self._rows = np.zeros((max(capacity, len(usable)), PRINT_BYTES - 1), np.uint8)
@@ -41,16 +43,27 @@ class ReplayMemory:
         for slot, entry in enumerate(usable):
             self._groups[entry.user, entry.kind].append((entry.serial, slot))
         self._open_misses: list[tuple[int, int]] = []
+        self._own: deque[int] = deque(maxlen=capacity)
+        """Serials made here that have not yet come back from the store."""
 
     def protect(self, takes: Sequence[bytes]) -> None:
         """Replace the prints of the enrolment takes."""
         self._rows = np.concatenate([print_rows(takes), self._rows[self._takes :]])
         self._takes = len(takes)
 
-    def forget(self, user: str) -> None:
-        for kind in SHARES:
-            for _, slot in self._groups.pop((user, kind), ()):
+    def forget_all_but(self, users: Container[str]) -> None:
+        for group in [group for group in self._groups if group[0] not in users]:
+            for _, slot in self._groups.pop(group):
                 self._blank(slot)
+
+    def remember(self, saved: Iterable[AttemptPrint]) -> None:
+        """Take in what has been saved since, by any door. Each has deleted what its own prints displaced."""
+        for entry in saved:
+            if entry.serial in self._own:
+                self._own.remove(entry.serial)
+            elif _usable(entry):
+                self._make_room()
+                self._add(entry)
 
     def hear(self, attempt: Attempt) -> SavePrint:
         """Remember the attempt. The print's kind is `copy` if it has been heard before."""
@@ -63,21 +76,27 @@ class ReplayMemory:
         copied = sound.likeness(rows) >= COPY_LIKENESS
         kind: PrintKind = "copy" if copied else "passed" if match.passed else "near"
 
-        evicted, self._unusable = self._unusable, []
-        while self._slots_used - len(self._blank_slots) >= self._capacity:
-            evicted.append(self._evict())
-        slot = self._blank_slots.pop() if self._blank_slots else self._slots_used
-        self._slots_used = max(self._slots_used, slot + 1)
-        self._rows[self._takes + slot] = print_rows([sound.print])
-        added = AttemptPrint(self._next_serial, match.user, kind, sound.print)
-        self._next_serial += 1
-        self._groups[match.user, kind].append((added.serial, slot))
+        evicted, self._unusable = self._unusable + self._make_room(), []
+        added = AttemptPrint(secrets.randbits(63), match.user, kind, sound.print)
+        self._own.append(added.serial)
+        slot = self._add(added)
         if not match.passed:
             self._open_misses.append((match.end, slot))
         return SavePrint(added, tuple(evicted))
 
     def end_utterance(self) -> None:
         self._open_misses = []
+
+    def _make_room(self) -> list[int]:
+        surplus = self._slots_used - len(self._blank_slots) - self._capacity
+        return [self._evict() for _ in range(surplus + 1)]
+
+    def _add(self, entry: AttemptPrint) -> int:
+        slot = self._blank_slots.pop() if self._blank_slots else self._slots_used
+        self._slots_used = max(self._slots_used, slot + 1)
+        self._rows[self._takes + slot] = print_rows([entry.data])
+        self._groups[entry.user, entry.kind].append((entry.serial, slot))
+        return slot
 
     def _evict(self) -> int:
         fullest = max(self._groups, key=lambda group: len(self._groups[group]) / SHARES[group[1]])

@@ -5,49 +5,21 @@ import shutil
 import numpy as np
 import pytest
 from fixtures.daemon import hiss
+from fixtures.rig import Rig
 from fixtures.voices import OTHER_PHRASE, STRANGER, speak
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edgevoice.adapters import microphone
-from edgevoice.adapters.microphone import Block, uptime_s
+from edgevoice.adapters.microphone import Block
 from edgevoice.adapters.speaker import Played
-from edgevoice.adapters.store import Store
 from edgevoice.adapters.streams import Stream
-from edgevoice.daemon import lock as lock_module
-from edgevoice.daemon.lock import Lock
-from edgevoice.events import Cue, Decision
+from edgevoice.events import Cue
 from edgevoice.policy.guard import Guard
-from edgevoice.settings import Settings, Sounds
+from edgevoice.settings import Sounds
 
 MIDDLE = 24_000
 """Well inside the phrase."""
-
-
-class Rig:
-    """A lock, with this standing in for its link."""
-
-    def __init__(self, directory, live=False, **changes):
-        self.store = Store.open(directory)
-        self.decisions, self.saved_before = [], []
-        self.lock = Lock(Settings(**changes), self.store, live)
-        self.lock.attach(16_000, 1, self, as_json=False)
-
-    def take_commands(self):
-        return []
-
-    def publish(self, event):
-        if isinstance(event, Decision):
-            self.decisions.append(event)
-            self.saved_before.append(len(self.store.memory.prints()) + len(self.store.memory.history()))
-
-    def hear(self, audio, age_s=0.0, deaf=False):
-        for start in range(0, len(audio), 640):
-            self.lock.step(Block(audio[start : start + 640, None], uptime_s() - age_s), deaf)
-
-    @property
-    def opened(self):
-        return [decision.user for decision in self.decisions if decision.user]
 
 
 @pytest.fixture
@@ -56,11 +28,12 @@ def rig(owner_store):
 
 
 def test_an_accept_is_published_before_the_disk_is_touched_and_saved_within_its_block(rig):
-    audio = speak(take=3)
+    audio, saved_before = speak(take=3), []
+    rig.on_decision = lambda: saved_before.append(rig.store.memory.prints() + rig.store.memory.history())
     while not rig.opened and len(audio):
         rig.hear(audio[:640])
         audio = audio[640:]
-    assert (rig.opened, rig.saved_before) == (["owner"], [0])
+    assert (rig.opened, saved_before) == (["owner"], [[]])
     assert len(rig.store.memory.prints()) == len(rig.store.memory.history()) == 1
 
 
@@ -121,13 +94,10 @@ def test_a_take_that_outlasts_a_loan_is_not_judged(rig, lent_until):
     assert rig.opened == ["owner"]
 
 
-def test_the_locks_own_sound_is_no_try_even_if_it_says_the_passphrase(owner_store, monkeypatch):
+def test_the_locks_own_sound_is_no_try_even_if_it_says_the_passphrase(owner_store):
     played, finished = [], []
 
     class Speaker:
-        def __init__(self, _settings):
-            pass
-
         def play(self, sound):
             played.append(sound)
             return True
@@ -135,8 +105,7 @@ def test_the_locks_own_sound_is_no_try_even_if_it_says_the_passphrase(owner_stor
         def take_played(self, until_s):
             return [Played(finished.pop(), until_s)] if finished else []
 
-    monkeypatch.setattr(lock_module, "Speaker", Speaker)
-    rig = Rig(owner_store, live=True, sounds=Sounds(enabled=True))
+    rig = Rig(owner_store, live=True, speaker=Speaker(), sounds=Sounds(enabled=True))
     rig.hear(speak(voice=STRANGER))
     rig.hear(speak(take=3)[:-19_200])
     finished.append(played[0])

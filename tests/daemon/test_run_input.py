@@ -93,7 +93,7 @@ def test_an_idle_lock_writes_nothing(piped_lock, owner_store):
     lock.feed(hiss(120))
     assert (lock.finish(), lock.rows) == (0, [])
     assert snapshot(owner_store) == before
-    assert len(lock.log.splitlines()) == 2
+    assert len(lock.log.splitlines()) == 3
 
 
 def test_a_full_disk_stops_neither_decisions_nor_lockout(piped_lock, owner_store):

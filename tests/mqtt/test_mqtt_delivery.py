@@ -6,7 +6,7 @@ import signal
 import socket
 from datetime import UTC, datetime
 
-from fixtures.broker import PATIENCE_S, eventually
+from fixtures.broker import KEY, PATIENCE_S, eventually
 from fixtures.links import accept, settings_for
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
@@ -139,7 +139,7 @@ def test_fifty_broker_restarts_bring_no_late_or_duplicate_accept(broker, open_li
                 received.append(item)
         return any(isinstance(item, Decision) and item.user == f"round {restart}" for item in received)
 
-    with Subscriber(settings_for(broker.url)) as subscriber:
+    with Subscriber(settings_for(broker.url), KEY) as subscriber:
         for restart in range(50):
             link.publish(accept(user="racing the restart"))
             broker.stop(kill=restart % 2)

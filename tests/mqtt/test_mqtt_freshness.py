@@ -3,7 +3,7 @@ import logging
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from fixtures.broker import decision_fields
+from fixtures.broker import KEY, decision_fields
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -23,7 +23,7 @@ def message(retained=False, **changes):
 
 @given(st.lists(st.tuples(st.sampled_from("abcdef"), st.integers(-4000, 4000), st.booleans())))
 def test_whatever_passes_is_timely_unretained_and_passes_once(arrivals):
-    sieve, passed = Sieve(), []
+    sieve, passed = Sieve(KEY, "door"), []
     for name, age_ms, retained in arrivals:
         if isinstance(sieve.sift(message(retained, id=name), NOW + timedelta(milliseconds=age_ms)), Decision):
             assert abs(age_ms) <= MAX_AGE_S * 1000 and not retained
@@ -33,7 +33,8 @@ def test_whatever_passes_is_timely_unretained_and_passes_once(arrivals):
 
 @pytest.mark.parametrize("time", ["2027-01-01T12:00:00Z", "2027-01-01T17:30:01.999+05:30"])
 def test_any_time_zone_and_extra_fields_are_understood(time):
-    assert Sieve().sift(message(time=time, added_later=1), NOW).user == "alice"
+    payload = json.dumps(decision_fields(time=time) | {"added_later": 1}).encode()
+    assert Sieve(KEY, "door").sift(Message("t", payload), NOW).user == "alice"
 
 
 @pytest.mark.parametrize(
@@ -45,23 +46,23 @@ def test_any_time_zone_and_extra_fields_are_understood(time):
     ],
 )
 def test_an_accept_that_is_not_exactly_right_is_malformed(changes):
-    assert Sieve().sift(message(**changes), NOW) == Ignored("malformed")
+    assert Sieve(KEY, "door").sift(message(**changes), NOW) == Ignored("malformed")
 
 
 @pytest.mark.parametrize("time", ["0001-01-01T00:00:00+23:00", "9999-12-31T23:59:59-23:00"])
 def test_the_ends_of_time_are_merely_untimely(time):
-    assert Sieve().sift(message(time=time), NOW).flaw in ("stale", "future")
+    assert Sieve(KEY, "door").sift(message(time=time), NOW).flaw in ("stale", "future")
 
 
 def test_one_dated_ahead_does_not_pass_when_its_time_comes():
-    sieve, early = Sieve(), message()
+    sieve, early = Sieve(KEY, "door"), message()
     assert sieve.sift(early, NOW - timedelta(hours=1)).flaw == "future"
     assert sieve.sift(early, NOW).flaw == "duplicate"
 
 
 def test_the_memory_of_ids_is_bounded(monkeypatch):
     monkeypatch.setattr(freshness, "REMEMBERED_IDS", 2)
-    sieve = Sieve()
+    sieve = Sieve(KEY, "door")
     assert [isinstance(sieve.sift(message(id=name), NOW), Decision) for name in "abacba"] == [
         1,
         1,
@@ -74,7 +75,7 @@ def test_the_memory_of_ids_is_bounded(monkeypatch):
 
 @given(st.binary() | st.just(b'{"x":' + b"[" * 8000))
 def test_noise_is_neither_a_decision_nor_a_command_for_a_user(payload):
-    assert Sieve().sift(Message("t", payload), NOW) == Ignored("malformed")
+    assert Sieve(KEY, "door").sift(Message("t", payload), NOW) == Ignored("malformed")
     assert arm_in(Message("t", payload), NOW) == (Arm() if payload.strip() == b"{}" else Ignored("malformed"))
 
 

@@ -142,8 +142,8 @@ def test_a_flood_of_commands_keeps_only_the_newest(broker, open_link, caplog):
     assert link.take_commands() == [Arm(str(number)) for number in range(84, 100)]
 
 
-@pytest.mark.parametrize(("waited_s", "expected"), [(0, [Arm()]), (3600, [])])
-def test_a_command_that_waited_past_its_window_is_dropped(
+@pytest.mark.parametrize(("waited_s", "expected"), [(0, [Arm()]), (3, [])])
+def test_a_command_that_waited_for_the_lock_is_dropped(
     broker, open_link, caplog, monkeypatch, waited_s, expected
 ):
     link, sender = open_link(broker.url, armed=True), broker.collect(STATUS)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from fixtures.broker import decision_fields
+from fixtures.broker import KEY, decision_fields
 from fixtures.links import accept
 
 RELAY = Path(__file__).parents[2] / "examples" / "relay.py"
@@ -28,7 +28,9 @@ def start_relay(broker, start_program, tmp_path):
     def start(*options):
         config = tmp_path / "relay.yaml"
         config.write_text(f"mqtt:\n  broker: {broker.url}\n")
-        return start_program("-c", ON_MOCK_PINS, "--config", config, "--pin", 17, *options)
+        return start_program(
+            "-c", ON_MOCK_PINS, "--config", config, "--key", KEY.hex(), "--pin", 17, *options
+        )
 
     return start
 
@@ -36,7 +38,7 @@ def start_relay(broker, start_program, tmp_path):
 def test_one_pulse_for_a_fresh_accept_and_none_for_anything_else(broker, start_relay, open_link):
     sender = broker.collect()
     sender.publish(DECISION, decision_fields(), retain=True)
-    link, relay = open_link(broker.url), start_relay("--pulse-ms", 50, "--user", "alice")
+    link, relay = open_link(broker.url), start_relay("--pulse-ms", 50, "--user", "ALICE")
     relay.wait_for("the lock is online")
     link.publish(fresh := accept())
     relay.wait_for("low", 2)
@@ -47,6 +49,8 @@ def test_one_pulse_for_a_fresh_accept_and_none_for_anything_else(broker, start_r
         decision_fields(event_type="reject", reason="no_match"),
         decision_fields(reason="replay"),
         "accept",
+        decision_fields(signature=None),
+        decision_fields(user="bob") | {"user": "alice"},
         decision_fields(user="al"),
     ):
         sender.publish(DECISION, payload)
@@ -67,4 +71,4 @@ def test_stopping_during_a_pulse_releases_an_active_low_relay(broker, start_rela
 def test_a_pin_that_does_not_exist_is_named(start_relay):
     relay = start_relay("--pin", 99)
     assert relay.status() == 1
-    assert relay.err.startswith("Error: 99 is not a valid pin")
+    assert "Error: 99 is not a valid pin" in relay.err

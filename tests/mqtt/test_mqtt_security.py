@@ -39,7 +39,7 @@ def guarded_config(tmp_path):
     (passwords := tmp_path / "passwd").write_text("".join(f"{a}:{b}\n" for a, b in LOGINS.values()))
     subprocess.run(["mosquitto_passwd", "-U", passwords], check=True)
     moved = {"/etc/mosquitto/passwd": passwords, "/etc/mosquitto/edgevoice.acl": SHIPPED / "edgevoice.acl"}
-    return shipped("edgevoice.conf", moved)
+    return shipped("edgevoice.conf", {}) + shipped("logins.conf", moved)
 
 
 @pytest.fixture

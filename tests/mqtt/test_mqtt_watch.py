@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from fixtures.broker import decision_fields, free_port
+from fixtures.broker import KEY, decision_fields, free_port
 
 DECISION = "edgevoice/door/decision"
 HOSTILE = "Zoë\x1b[2J\x9b31m\r\n\u202e accept mallory"
@@ -26,8 +26,8 @@ def test_only_fresh_new_decisions_are_printed_and_counted(broker, start_watch):
 def test_people_see_who_was_accepted_or_why_not_and_the_status(broker, start_watch):
     watch, sender = start_watch(broker.url, "--count", 2, "--device", "gate"), broker.collect()
     sender.publish("edgevoice/gate/status", "online", retain=True)
-    reject = decision_fields(event_type="reject", user=None, reason="locked_out", score=None)
-    for decision in (decision_fields(), reject):
+    reject = decision_fields(event_type="reject", user=None, reason="locked_out", score=None, device="gate")
+    for decision in (decision_fields(device="gate"), reject):
         sender.publish("edgevoice/gate/decision", decision)
     assert watch.status() == 0
     assert [line.split("  ", 1)[1] for line in watch.out.splitlines()] == [
@@ -51,7 +51,7 @@ def test_remote_text_stays_text(broker, start_watch, options):
 
 def test_it_waits_for_a_broker_that_starts_late_and_follows_a_restart(broker, start_program):
     broker.stop()
-    watch = start_program("-m", "edgevoice", "watch", "--broker", broker.url)
+    watch = start_program("-m", "edgevoice", "watch", "--broker", broker.url, "--key", KEY.hex())
     watch.wait_for("start the broker")
     broker.start()
     watch.wait_for("watching")
@@ -71,11 +71,21 @@ def test_a_timeout_fails_only_if_the_count_was_not_reached(broker, start_watch, 
         (("--timeout", 0.1), "no connection to the broker"),
         (("--broker", "none"), "nothing to watch"),
         (("--device", "#"), "not a device name"),
+        (("--key", "abc"), "64 hex digits"),
         (("--max-age", "nan"), "seconds above 0"),
     ],
 )
 def test_bad_usage_is_named(start_program, options, words):
-    watch = start_program("-m", "edgevoice", "watch", "--broker", f"mqtt://127.0.0.1:{free_port()}", *options)
+    watch = start_program(
+        "-m",
+        "edgevoice",
+        "watch",
+        "--broker",
+        f"mqtt://127.0.0.1:{free_port()}",
+        "--key",
+        KEY.hex(),
+        *options,
+    )
     assert watch.status() == 2
     assert words in watch.err
     assert "Traceback" not in watch.err

@@ -2,10 +2,10 @@ import json
 from datetime import datetime
 
 import pytest
-from fixtures.doorstep import Doorstep, attempt, hum, only, reasons, sounds
+from fixtures.doorstep import Doorstep, attempt, decisions, hum, only, reasons, sounds
 from msgspec.structs import replace
 
-from edgevoice.events import Decision, GuardState, SavePrint
+from edgevoice.events import GuardState, SavePrint
 from edgevoice.policy.guard import REJECT_SOUNDS, TALK_REJECTS
 from edgevoice.settings import Replay, Sounds
 
@@ -14,7 +14,7 @@ def test_an_accept_comes_first_and_at_once_with_no_reject_after_it():
     door = Doorstep()
     door.wait(1)
     events = door.attempt()
-    decision = json.loads(events[0].to_json())
+    decision = json.loads(events[0].decision.to_json())
     assert datetime.fromisoformat(decision.pop("time")) == door.wall
     assert len(decision.pop("id")) == 32
     assert decision == {
@@ -51,7 +51,7 @@ def test_a_second_try_in_one_breath_opens():
 
 def test_a_wrong_phrase_and_a_wrong_voice_are_published_alike():
     phrase, voice = Doorstep().talk(score=0.1), Doorstep().say("impostor")
-    phrase, voice = (replace(only(Decision, events)[0], id="") for events in (phrase, voice))
+    phrase, voice = (replace(decisions(events)[0], id="") for events in (phrase, voice))
     assert phrase == voice
     assert (voice.event_type, voice.user) == ("reject", None)
 
@@ -99,7 +99,7 @@ def test_sounds_are_off_unless_asked_for():
 
 
 def test_sound_that_cannot_be_scored_is_no_speech():
-    (decision,) = only(Decision, Doorstep().talk(score=None))
+    (decision,) = decisions(Doorstep().talk(score=None))
     assert (decision.reason, decision.score, decision.threshold) == ("no_speech", None, None)
 
 

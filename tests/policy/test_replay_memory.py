@@ -70,7 +70,7 @@ def test_a_full_memory_knows_a_changed_copy_from_a_fresh_take(full, change):
 def test_a_full_memory_holds_its_oldest_print_until_it_must_go(full):
     memory = ReplayMemory(2000, full)
     saved = hear(memory, soxr.resample(hum(0), 0.75, 1))
-    assert (saved.added.kind, saved.added.serial, saved.evicted) == ("copy", 2000, (0,))
+    assert (saved.added.kind, saved.evicted) == ("copy", (0,))
 
 
 def test_mains_hum_does_not_make_takes_alike():
@@ -115,7 +115,7 @@ def test_a_removed_user_is_forgotten():
     memory = ReplayMemory(2, [])
     hear(memory, hum(0), user="bob")
     hear(memory, hum(1))
-    memory.forget("bob")
+    memory.forget_all_but({"alice"})
     saved = hear(memory, hum(0))
     assert (saved.added.kind, saved.evicted) == ("passed", ())
     assert is_copy(memory, hum(1))

@@ -45,7 +45,7 @@ def broker_from(settings: Mqtt) -> Broker | None:
         raise BrokerError("certificates are set but mqtt:// would not use them: write the broker as mqtts://")
     if not (encrypted or settings.allow_plaintext or _is_this_machine(host)):
         raise BrokerError(
-            f"refusing plaintext to the remote broker {host}: anyone on the network could forge an accept. "
+            f"refusing plaintext to the remote broker {host}: anyone on the network could read the login. "
             "Use mqtts://, or set mqtt.allow_plaintext: true"
         )
     if settings.username and (
@@ -124,6 +124,10 @@ def _tls_context(settings: Mqtt) -> "ssl.SSLContext":
         context = ssl.create_default_context(cafile=ca_file)
     except OSError as error:
         raise BrokerError(f"cannot load mqtt.ca_file {ca_file} as PEM: {error.strerror}") from None
+    if ca_file:
+        # From Python 3.13 this flag refuses most home-made authorities, for extensions that they lack. The
+        # chain, the dates and the name are checked without it.
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     if cert_file:
         try:
             # With no password at all, OpenSSL would stop and ask for one on the terminal.

@@ -27,4 +27,6 @@ def arm_in(message: Message, now: datetime) -> Arm | Ignored:
         user = None if arm.user is None else user_name(arm.user)
     except EdgevoiceError:
         return Ignored("malformed")
-    return (untimely(arm.time, now) if arm.time else None) or Arm(user)
+    if arm.time:
+        return untimely(arm.time, now) or Arm(user)
+    return Ignored("held-up") if message.held_up else Arm(user)

@@ -16,9 +16,11 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from edgevoice.adapters.mqtt.broker import Broker
+from edgevoice.adapters.mqtt.heartbeat import Heartbeat
 from edgevoice.adapters.mqtt.messages import Message
 from edgevoice.adapters.throttle import Throttle
 from edgevoice.errors import BrokerError
@@ -35,7 +37,10 @@ log = logging.getLogger(__name__)
 
 
 class Connection:
-    """`on_message` runs on the background thread. The other methods may be called from any thread."""
+    """`on_message` runs on the background thread. The other methods may be called from any thread.
+
+    With a `heartbeat`, messages that may have been held up are marked so.
+    """
 
     def __init__(
         self,
@@ -44,12 +49,14 @@ class Connection:
         subscriptions: Sequence[str],
         on_message: Callable[[Message], None],
         will: Message | None = None,
+        heartbeat: Heartbeat | None = None,
     ) -> None:
         self._broker = broker
         self._client_id = client_id
         self._subscriptions = subscriptions
         self._on_message = on_message
         self._will = will
+        self._heartbeat = heartbeat
         self._lock = threading.Lock()
         self._state: dict[str, Message] = {}
         self._unsent_state: dict[str, Message] = {}
@@ -100,7 +107,7 @@ class Connection:
 
         retry_s = FIRST_RETRY_S
         while not self._closing.is_set():
-            session = Session(self._broker, self._client_id, self._on_message)
+            session = Session(self._broker, self._client_id, self._heard)
             try:
                 self._open(session)
                 retry_s = FIRST_RETRY_S
@@ -120,8 +127,18 @@ class Connection:
             self._bell.close()
             self._ringer.close()
 
+    def _heard(self, message: Message) -> None:
+        held_up = self._heartbeat is not None and not self._heartbeat.vouches(time.monotonic())
+        self._on_message(replace(message, held_up=held_up))
+
+    def _beat(self, session: "Session") -> None:
+        if self._heartbeat and not self._heartbeat.due_in_s(began_s := time.monotonic()):
+            session.round_trip()
+            self._heartbeat.answered(began_s, time.monotonic())
+
     def _open(self, session: "Session") -> None:
         session.open(self._will)
+        self._beat(session)
         if self._subscriptions:
             session.subscribe(self._subscriptions)
         with self._lock:
@@ -142,7 +159,11 @@ class Connection:
                 self._throttle.warning(denial)
             if closing:
                 break
-            session.poll(wake=self._bell)
+            if self._heartbeat:
+                session.poll(self._heartbeat.due_in_s(time.monotonic()), self._bell)
+                self._beat(session)
+            else:
+                session.poll(wake=self._bell)
         if self._will:
             session.publish(self._will)
             session.round_trip()

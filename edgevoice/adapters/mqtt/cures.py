@@ -8,6 +8,8 @@ from edgevoice.adapters.mqtt.broker import CREDENTIAL, Broker
 
 # OpenSSL's X509_V_ERR_* values.
 NOT_YET_VALID, EXPIRED, WRONG_HOST, WRONG_ADDRESS = 9, 10, 62, 64
+UNKNOWN_AUTHORITY = (2, 7, 18, 19, 20, 21)
+FIRST_STRICT_CHECK, LAST_STRICT_CHECK = 85, 94
 
 
 def for_socket_error(broker: Broker, error: OSError) -> str:
@@ -40,10 +42,13 @@ def _for_certificate(broker: Broker, error: ssl.SSLCertVerificationError) -> str
             f"the certificate of {broker} is for another name: use that name in mqtt.broker, "
             f"or add {broker.host} to its subjectAltName"
         )
-    return (
-        f"the certificate of {broker} is not trusted ({error.verify_message}): "
-        "set mqtt.ca_file to the authority that signed it"
-    )
+    if error.verify_code in UNKNOWN_AUTHORITY:
+        cure = "set mqtt.ca_file to the authority that signed it"
+    elif FIRST_STRICT_CHECK <= error.verify_code <= LAST_STRICT_CHECK:
+        cure = "Python is strict with the system's authorities, so name yours in mqtt.ca_file"
+    else:
+        cure = "it or its authority is malformed or weak, so make them again as docs/mqtt.md shows"
+    return f"the certificate of {broker} is not trusted ({error.verify_message}): {cure}"
 
 
 def for_hang_up(broker: Broker) -> str:

@@ -9,13 +9,14 @@ import msgspec
 
 from edgevoice.adapters.mqtt.messages import MAX_PACKET_BYTES, Message
 from edgevoice.events import Decision
+from edgevoice.signing import is_signed
 
 MAX_AGE_S = 2.0
 REMEMBERED_IDS = 10_000
 MAX_ID_CHARS = 128
 
 Payload = TypeVar("Payload")
-Flaw: TypeAlias = Literal["malformed", "retained", "stale", "future", "duplicate"]
+Flaw: TypeAlias = Literal["malformed", "unsigned", "retained", "stale", "future", "duplicate", "held-up"]
 Instant: TypeAlias = Annotated[datetime, msgspec.Meta(tz=True)]
 
 
@@ -30,7 +31,9 @@ class Ignored:
         clocks = "if this keeps happening, synchronise both clocks"
         return {
             "malformed": "a malformed message",
+            "unsigned": "a decision without this lock's signature: a forgery, or the wrong key",
             "retained": "a retained message",
+            "held-up": "a message that was held up on its way",
             "duplicate": "a duplicate message",
             "stale": f"a stale message, {self.age_s:.1f} s old: {clocks}",
             "future": f"a message dated {-self.age_s:.1f} s in the future: {clocks}",
@@ -52,9 +55,10 @@ def untimely(sent: datetime, now: datetime, max_age_s: float = MAX_AGE_S) -> Ign
 
 
 class Sieve:
-    """Lets each well-formed, timely decision through once."""
+    """Lets each timely decision that the lock has signed through once."""
 
-    def __init__(self, max_age_s: float = MAX_AGE_S) -> None:
+    def __init__(self, key: bytes, device: str, max_age_s: float = MAX_AGE_S) -> None:
+        self._key, self._device = key, device
         self._max_age_s = max_age_s
         self._seen: dict[str, None] = {}
 
@@ -68,6 +72,9 @@ class Sieve:
         matched = bool(decision.user) and decision.reason == "match"
         if not 0 < len(decision.id) <= MAX_ID_CHARS or (decision.event_type == "accept" and not matched):
             return Ignored("malformed")
+        # Before the id is noted, or forgeries could use up a real one, or flush those that have been seen.
+        if not is_signed(self._key, self._device, decision):
+            return Ignored("unsigned")
         if decision.id in self._seen:
             return Ignored("duplicate")
         # Untimely ones are remembered too: one dated ahead would otherwise pass when sent again later.

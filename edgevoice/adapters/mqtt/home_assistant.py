@@ -86,6 +86,8 @@ def _components(settings: Settings) -> dict[str, dict[str, Any]]:
             "icon": "mdi:microphone",
             "command_topic": topics.arm,
             "payload_press": "{}",
+            # Dated, so that a press which Home Assistant had to queue does not arm the lock later.
+            "command_template": '{"time": "{{ now().isoformat() }}"}',
             "availability_topic": topics.status,
         }
     return components

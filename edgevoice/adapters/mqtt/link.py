@@ -12,7 +12,8 @@ from edgevoice.adapters.mqtt import home_assistant
 from edgevoice.adapters.mqtt.broker import broker_from
 from edgevoice.adapters.mqtt.commands import Arm, arm_in
 from edgevoice.adapters.mqtt.connection import Connection
-from edgevoice.adapters.mqtt.freshness import Ignored
+from edgevoice.adapters.mqtt.freshness import MAX_AGE_S, Ignored
+from edgevoice.adapters.mqtt.heartbeat import Heartbeat
 from edgevoice.adapters.mqtt.messages import Message
 from edgevoice.adapters.mqtt.topics import Topics
 from edgevoice.adapters.throttle import Throttle
@@ -40,9 +41,10 @@ class Link:
         if settings.mqtt.home_assistant:
             subscriptions.append(home_assistant.birth_topic(settings))
         will = Message(topics.status, b"offline", retained=True)
+        heartbeat = Heartbeat() if settings.arming.required else None
         # A fixed id makes the broker end our previous session now. Its will would otherwise follow `online`.
         self._connection = Connection(
-            broker, f"edgevoice-{settings.device}", subscriptions, self._heard, will
+            broker, f"edgevoice-{settings.device}", subscriptions, self._heard, will, heartbeat
         )
         if settings.mqtt.home_assistant:
             self._send(home_assistant.discovery(settings))
@@ -70,12 +72,14 @@ class Link:
         self._send(Message(self._topics.microphone, msgspec.json.encode({"health": health}), retained=True))
 
     def take_commands(self) -> list[Arm]:
-        """Those received since the last call, oldest first, less any whose window has already passed."""
+        """Those received since the last call, oldest first, less any that have waited too long."""
         commands = []
         while self._commands:
             received, command = self._commands.popleft()
-            if time.monotonic() - received <= self._settings.arming.window_s:
+            if time.monotonic() - received <= MAX_AGE_S:
                 commands.append(command)
+            else:
+                self._throttle.warning("ignored a command that waited while the lock was busy")
         return commands
 
     def close(self) -> None:

@@ -11,3 +11,5 @@ class Message:
     topic: str
     payload: bytes
     retained: bool = False
+    held_up: bool = False
+    """It came out of a stall in the broker, the network or this process, so its age is unknown."""

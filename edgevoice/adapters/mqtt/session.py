@@ -30,6 +30,7 @@ ANSWER_S = 4.0
 EXPIRY_S = 2
 UNACKNOWLEDGED_MS = 2000
 NEVER_SUBSCRIBED = "edgevoice/round-trip"
+PUBLISH_AT_QOS_2, PUBREC, DISCONNECT, NOT_AUTHORIZED = 0x34, b"\x50", b"\xe0", b"\x87"
 
 
 class Session:
@@ -95,6 +96,26 @@ class Session:
         """
         _, packet_id = self._client.unsubscribe(NEVER_SUBSCRIBED)
         self._answer_to(packet_id, timeout_s)
+
+    def may_publish(self, topic: str) -> bool | None:
+        """Whether the broker lets us write `topic`, or None if it will not say. Only `abort` may follow.
+
+        This begins an empty QoS 2 publication and never releases it: mosquitto answers for its ACL at once,
+        and delivers nothing. paho would release it, so the two packets are handled here.
+        """
+        body = struct.pack("!H", len(name := topic.encode())) + name + b"\xff\xff\x00"  # Id, no properties.
+        link = self._socket()
+        link.settimeout(ANSWER_S)
+        try:
+            link.sendall(bytes([PUBLISH_AT_QOS_2, len(body)]) + body)
+            answer = link.recv(MAX_PACKET_BYTES)
+        except OSError:
+            return None
+        if answer[:1] not in (PUBREC, DISCONNECT) or not 0 < int.from_bytes(answer[1:2]) < 0x80:
+            return None
+        if answer[:1] == DISCONNECT:
+            return False if answer[2:3] == NOT_AUTHORIZED else None
+        return answer[4:5] < b"\x80"  # A success may leave its reason out.
 
     def take_denials(self) -> list[str]:
         """A line for each subscription or retained message that the broker refused since the last call."""

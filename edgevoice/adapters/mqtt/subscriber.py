@@ -27,13 +27,13 @@ class Status:
 
 
 class Subscriber:
-    """Follows one lock, and reconnects for ever."""
+    """Follows the lock whose public key is `key`, and reconnects for ever."""
 
-    def __init__(self, settings: Settings, max_age_s: float = MAX_AGE_S) -> None:
+    def __init__(self, settings: Settings, key: bytes, max_age_s: float = MAX_AGE_S) -> None:
         if not (broker := broker_from(settings.mqtt)):
             raise BrokerError("the broker is `none`, so there is nothing to watch: name one in mqtt.broker")
         self._topics = topics = Topics(settings.device)
-        self._sieve = Sieve(max_age_s)
+        self._sieve = Sieve(key, settings.device, max_age_s)
         self._inbox: queue.Queue[Message] = queue.Queue(MAX_WAITING_MESSAGES)
         client_id = f"edgevoice-watch-{secrets.token_hex(4)}"
         self._connection = Connection(broker, client_id, [topics.decision, topics.status], self._heard)
@@ -50,7 +50,7 @@ class Subscriber:
         return self._connection.wait(timeout_s)
 
     def receive(self, timeout_s: float | None = None) -> Decision | Ignored | Status | None:
-        """A Decision is fresh and new at this moment, however long it waited: act on it at once."""
+        """A Decision is signed, fresh and new at this moment, however long it waited: act on it at once."""
         try:
             message = self._inbox.get(timeout=timeout_s)
         except queue.Empty:

@@ -2,77 +2,28 @@
 
 import os
 import sqlite3
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import zlib
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
-
-import msgspec
 
 from edgevoice.adapters.store.database import Database, pack, seal, unsealed
-from edgevoice.adapters.store.memory import Memory
+from edgevoice.adapters.store.entries import Entry, Recipe, User
+from edgevoice.adapters.store.key import load_signer
+from edgevoice.adapters.store.memory import Memory, strike_from_history
 from edgevoice.adapters.store.records import StoredTakes, pack_model, unpack_model
+from edgevoice.adapters.store.removals import ERASED, REMOVED, Removals, mark_of
+from edgevoice.adapters.store.retired import retire, retired_prints
 from edgevoice.engines.protocol import Engine, Model
 from edgevoice.enrollment import Enrollment
 from edgevoice.errors import StoreError
-from edgevoice.names import suggestion, user_name
-from edgevoice.values import RATE_HZ
+from edgevoice.names import name_key, suggestion, user_name
+from edgevoice.settings import Settings
+from edgevoice.signing import Signer
+
+__all__ = ["MOST_USERS", "Entry", "Recipe", "Store", "User", "check_vacancy"]
 
 MOST_USERS = 2000
-
-
-class User(msgspec.Struct, frozen=True):
-    name: str
-    takes: int
-    speech_s: float
-    """The mean length of a take's speech."""
-    digits: bool
-    enrolled: datetime
-    stamp: str
-    """Random, and new whenever the takes change."""
-
-
-@dataclass(frozen=True, slots=True)
-class Recipe:
-    """How to derive arrays from an enrolment. The cache keeps one version a slot for each user."""
-
-    slot: str
-    version: str
-    build: Callable[[Enrollment], Model]
-
-    @classmethod
-    def of(cls, engine: Engine) -> "Recipe":
-        return cls(
-            type(engine).__module__, engine.version, lambda enrollment: engine.enroll(enrollment.takes)
-        )
-
-    def label(self, user: User) -> str:
-        return f"{user.name}\n{user.stamp}\n{self.slot}\n{self.version}"
-
-
-@dataclass(frozen=True, slots=True)
-class Entry:
-    """A user who is ready to be saved."""
-
-    user: User
-    takes: bytes
-    models: Mapping[str, bytes] = field(default_factory=dict)
-
-    @classmethod
-    def of(
-        cls, name: str, takes: StoredTakes, recipes: Sequence[Recipe] = (), enrolled: datetime | None = None
-    ) -> "Entry":
-        speech_s = sum(take.end - take.start for take in takes.phrase) / len(takes.phrase) / RATE_HZ
-        enrolled = enrolled or datetime.now(UTC).replace(microsecond=0)
-        stamp = os.urandom(8).hex()
-        user = User(
-            user_name(name), len(takes.phrase), round(speech_s, 2), bool(takes.digits), enrolled, stamp
-        )
-        # Built from the takes as stored, so that a cached model is the one that a rebuild would give.
-        models = {r.slot: seal(pack_model(r.build(takes.enrollment())), r.label(user)) for r in recipes}
-        return cls(user, pack(takes, user.name), models)
 
 
 class Store:
@@ -82,7 +33,9 @@ class Store:
         self.directory = directory
         self._database = Database(directory, wait_s)
         self.file = self._database.file
-        self.memory = Memory(self._database)
+        self._removals = Removals(directory)
+        self.memory = self.memory_of(Settings().device)
+        """The default device's."""
 
     @classmethod
     def open(cls, directory: Path, *, create: bool = False, wait_s: float = 30) -> "Store":
@@ -91,29 +44,42 @@ class Store:
             if not create:
                 raise StoreError(f"there is no store at {directory}; `edgevoice enroll NAME` makes one")
             store._database.create()
+            store.signer()
         store.revision()
         return store
 
     def exists(self) -> bool:
         return self._database.exists()
 
+    def memory_of(self, device: str) -> Memory:
+        return Memory(self._database, device)
+
+    def signer(self) -> Signer:
+        return load_signer(self.directory)
+
+    def modified(self) -> tuple[int, ...]:
+        """Changes with any write. Cheap enough to poll, but it may miss one that closely follows another."""
+        try:
+            return self.directory.stat().st_mtime_ns, self.file.stat().st_mtime_ns
+        except OSError:
+            return ()
+
     def revision(self) -> int:
         """Changes whenever the users do, and only then."""
         with self._database.transaction() as connection:
             row = connection.execute("SELECT number FROM revision").fetchone()
+            marks = self._removals.marks(REMOVED)
         if not row or not isinstance(row[0], int):
             raise self._database.damaged("it has no revision")
-        return row[0]
+        return row[0] + zlib.crc32(os.fsencode("".join(sorted(marks))))
 
     def users(self) -> list[User]:
         with self._database.transaction() as connection:
             return self._users(connection)
 
     def user(self, name: str) -> User:
-        users = {user.name: user for user in self.users()}
-        if (name := user_name(name)) not in users:
-            raise StoreError(f"{name!r} is not enrolled{suggestion(name, users)}")
-        return users[name]
+        """Whatever the case in which the name is typed."""
+        return _named(name, self.users())
 
     def stored_takes(self, name: str) -> StoredTakes:
         with self._database.transaction() as connection:
@@ -123,7 +89,7 @@ class Store:
         return takes
 
     def enrollment(self, name: str) -> Enrollment:
-        return self.stored_takes(name).enrollment()
+        return self.stored_takes(self.user(name).name).enrollment()
 
     def save(
         self,
@@ -135,7 +101,8 @@ class Store:
         extends: User | None = None,
     ) -> None:
         """`extends` is the user whose takes were read, so that a change since then is not overwritten."""
-        entry = Entry.of(name, StoredTakes.of(enrollment), recipes)
+        entry = Entry.of(extends.name if extends else name, StoredTakes.of(enrollment), recipes)
+        self._delete_removed()
         with self._database.transaction(write=True) as connection:
             if extends and extends not in self._users(connection):
                 raise StoreError(f"{name!r} was changed or removed meanwhile; try again")
@@ -143,69 +110,120 @@ class Store:
 
     def save_all(self, entries: Iterable[Entry], *, replace: bool = False) -> None:
         """Save every entry, or none."""
+        self._delete_removed()
         with self._database.transaction(write=True) as connection:
             self._write(connection, entries, replace)
 
-    def remove(self, name: str) -> None:
-        """Overwrite a user's takes, models, prints and history with zeros."""
+    def remove(self, name: str) -> str:
+        """Shut a user out, which needs no free space, and give their name. `erase_removed` does the rest."""
         name = user_name(name)
-        with self._database.transaction(write=True) as connection:
-            if not connection.execute("DELETE FROM users WHERE name = ?", (name,)).rowcount:
-                names = [user.name for user in self._users(connection)]
-                raise StoreError(f"{name!r} is not enrolled{suggestion(name, names)}")
-            connection.execute("UPDATE revision SET number = random()")
         try:
-            # Rebalancing a tree leaves stray copies of rows in its pages, which only a rewrite clears.
-            with self._database.connection() as connection:
-                connection.execute("VACUUM")
+            self._removals.add(name)
+        except OSError as error:
+            raise StoreError(
+                f"{name!r} can still enter, as the store {self.directory} is read-only ({error.strerror}): "
+                "use sudo, or else stop the lock until the disk is mended"
+            ) from error
+        try:
+            with self._database.transaction() as connection:
+                users = self._all_users(connection)
         except StoreError as error:
-            raise StoreError(f"{name!r} is removed, but fragments may remain because {error}") from error
+            raise StoreError(f"anyone named {name!r} is shut out, but not yet erased: {error}") from error
+        try:
+            return _named(name, users).name
+        except StoreError:
+            self._removals.drop(REMOVED, mark_of(name))
+            raise
 
-    def load_models(self, engine: Engine, *, cache: bool = False) -> dict[str, Model]:
-        return self.derive(Recipe.of(engine), cache=cache)
+    def being_removed(self, names: Iterable[str]) -> set[str]:
+        """It needs no access to the database, which the removal may have locked."""
+        return self._removals.marked(names, REMOVED, ERASED)
 
-    def derive(self, recipe: Recipe, *, cache: bool = False) -> dict[str, Model]:
-        """Every user's arrays. Stale ones are rebuilt and, with `cache`, saved if the disk allows."""
-        models: dict[str, Model] = {}
+    def erase_removed(self) -> None:
+        """Overwrite the takes, models, prints and names of removed users. It may be tried again."""
+        self._delete_removed()
+        if marks := self._removals.marks(ERASED):
+            self._database.rewrite()
+            for mark in marks:
+                self._removals.drop(ERASED, mark)
+
+    def retired_prints(self, names: Iterable[str]) -> dict[str, list[bytes]]:
+        return retired_prints(self._database, names)
+
+    def load_models(
+        self, engine: Engine, *, cache: bool = False, users: Sequence[User] | None = None
+    ) -> dict[str, Model]:
+        return self.derive(Recipe.of(engine), cache=cache, users=users)
+
+    def derive(
+        self, recipe: Recipe, *, cache: bool = False, users: Sequence[User] | None = None
+    ) -> dict[str, Model]:
+        """The arrays of `users`, or of all. Stale ones are rebuilt and, with `cache`, saved if possible."""
         with self._database.transaction() as connection:
-            users = self._users(connection)
-            for user in users:
-                query = "SELECT data FROM models WHERE user = ? AND slot = ?"
-                row = connection.execute(query, (user.name, recipe.slot)).fetchone()
-                if row and (data := unsealed(row[0], recipe.label(user))):
-                    models[user.name] = unpack_model(data)
+            users = self._users(connection) if users is None else users
+            models = {u.name: unpack_model(data) for u in users if (data := _cached(connection, recipe, u))}
         # Building is slow, so it holds no lock, and users may come and go meanwhile.
-        stale = [user for user in users if user.name not in models]
-        for user in stale:
+        for user in [user for user in users if user.name not in models]:
             with self._database.transaction() as connection:
                 takes = self._takes(connection, user.name)
             if takes:
                 models[user.name] = recipe.build(takes.enrollment())
-        if cache and stale:
-            with suppress(StoreError), self._database.transaction(write=True) as connection:
-                for user in set(stale) & set(self._users(connection)):
-                    sealed = seal(pack_model(models[user.name]), recipe.label(user))
-                    connection.execute(
-                        "REPLACE INTO models VALUES (?, ?, ?)", (user.name, recipe.slot, sealed)
-                    )
+                if cache:
+                    self._cache(recipe, user, models[user.name])
         return {user.name: models[user.name] for user in users if user.name in models}
+
+    def unbuilt(self, recipes: Sequence[Recipe], users: Iterable[User]) -> set[User]:
+        """Those for whom `derive` would be slow."""
+        with self._database.transaction() as connection:
+            return {user for user in users if not all(_cached(connection, r, user) for r in recipes)}
 
     def check_writable(self) -> None:
         """Raise if a write would be refused. Nothing is changed."""
-        with self._database.connection() as connection:
-            connection.executescript("BEGIN IMMEDIATE; UPDATE revision SET number = random(); ROLLBACK")
+        with self._database.transaction(write=True, migrate=False) as connection:
+            connection.execute("UPDATE revision SET number = random()")
+            connection.execute("ROLLBACK")
 
     def check(self) -> None:
-        """Read every page and every take, and raise if any is damaged."""
+        """Read every page and every record, and raise if any is damaged."""
         with self._database.transaction() as connection:
             self._database.check_pages(connection)
-            for user in self._users(connection):
-                self._takes(connection, user.name)
+            names = [user.name for user in self._users(connection)]
+        for name in names:  # One at a time, so that a running lock can write in between.
+            with self._database.transaction() as connection:
+                self._takes(connection, name)
+        self.retired_prints(names)
         self.memory.guard_state()
         self.memory.prints()
-        self.memory.history()
+        for memory in (self.memory, *map(self.memory_of, self.memory.devices())):
+            memory.history()
+
+    def _cache(self, recipe: Recipe, user: User, model: Model) -> None:
+        sealed = seal(pack_model(model), recipe.label(user))
+        # An upgrade that has only been tried must leave a store that the old release still opens.
+        with suppress(StoreError), self._database.transaction(write=True, migrate=False) as connection:
+            row = connection.execute("SELECT summary FROM users WHERE name = ?", (user.name,)).fetchone()
+            if row and self._database.unpack(row[0], user.name, User, "the list of users") == user:
+                connection.execute("REPLACE INTO models VALUES (?, ?, ?)", (user.name, recipe.slot, sealed))
+
+    def _delete_removed(self) -> None:
+        if not self._removals.marks(REMOVED):
+            return
+        with self._database.transaction(write=True) as connection:
+            marks = self._removals.marks(REMOVED)
+            for user in self._all_users(connection):
+                if mark_of(user.name) in marks:
+                    strike_from_history(self._database, connection, user.name)
+                    connection.execute("DELETE FROM users WHERE name = ?", (user.name,))
+            connection.execute("UPDATE revision SET number = random()")
+        for mark in marks:
+            self._removals.advance(mark)
 
     def _users(self, connection: sqlite3.Connection) -> list[User]:
+        users = self._all_users(connection)
+        removed = self._removals.marked((user.name for user in users), REMOVED)
+        return [user for user in users if user.name not in removed]
+
+    def _all_users(self, connection: sqlite3.Connection) -> list[User]:
         self._database.check_pages(connection, "users")
         rows = connection.execute("SELECT name, summary FROM users ORDER BY name")
         return [self._database.unpack(summary, name, User, "the list of users") for name, summary in rows]
@@ -216,11 +234,15 @@ class Store:
         return self._database.unpack(row[0], name, StoredTakes, f"the takes of {name!r}") if row else None
 
     def _write(self, connection: sqlite3.Connection, entries: Iterable[Entry], replace: bool) -> None:
-        taken = {user.name.casefold(): user.name for user in self._users(connection)}
+        taken = {name_key(user.name): user.name for user in self._users(connection)}
         for entry in entries:
             name = entry.user.name
             check_vacancy(name, taken, replace=replace)
-            taken[name.casefold()] = name
+            if self._removals.marked([name], REMOVED):
+                raise StoreError(f"{name!r} was removed meanwhile; try again")
+            if name_key(name) in taken:
+                self._retire_takes(connection, entry)
+            taken[name_key(name)] = name
             # An update in place keeps the user's prints and history.
             connection.execute(
                 "INSERT INTO users VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET summary = excluded.summary",
@@ -233,10 +255,33 @@ class Store:
             )
         connection.execute("UPDATE revision SET number = random()")
 
+    def _retire_takes(self, connection: sqlite3.Connection, entry: Entry) -> None:
+        name = entry.user.name
+        with suppress(StoreError):  # Damaged takes must stay replaceable.
+            if old := self._takes(connection, name):
+                kept = {
+                    take.pcm for take in self._database.unpack(entry.takes, name, StoredTakes, name).phrase
+                }
+                retire(connection, name, (take for take in old.phrase if take.pcm not in kept))
+
+
+def _cached(connection: sqlite3.Connection, recipe: Recipe, user: User) -> memoryview | None:
+    query = "SELECT data FROM models WHERE user = ? AND slot = ?"
+    row = connection.execute(query, (user.name, recipe.slot)).fetchone()
+    return unsealed(row[0], recipe.label(user)) if row else None
+
+
+def _named(name: str, users: Sequence[User]) -> User:
+    name = user_name(name)
+    for user in users:
+        if name_key(user.name) == name_key(name):
+            return user
+    raise StoreError(f"{name!r} is not enrolled{suggestion(name, (user.name for user in users))}")
+
 
 def check_vacancy(name: str, taken: Mapping[str, str], *, replace: bool) -> None:
     """`taken` maps each enrolled name, case-folded, to its spelling."""
-    holder = taken.get(name.casefold())
+    holder = taken.get(name_key(name))
     if holder is None and len(taken) >= MOST_USERS:
         raise StoreError(f"a store holds at most {MOST_USERS} users")
     if holder not in (None, name):

@@ -11,36 +11,17 @@ from typing import TypeVar
 
 import msgspec
 
-from edgevoice.adapters.private_files import write_private
+from edgevoice.adapters.private_files import give_to_owner, opened_folder, write_private
+from edgevoice.adapters.store import schema
 from edgevoice.errors import StoreError
 
 FILE_NAME = "edgevoice.db"
-FORMAT = 1
-STATE_LABEL = "guard"
-_APPLICATION_ID = int.from_bytes(b"EdgV")
 
 Record = TypeVar("Record")
 
-_SCHEMA = f"""
-PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = {FORMAT};
-CREATE TABLE revision (number INTEGER NOT NULL);
-INSERT INTO revision VALUES (0);
-CREATE TABLE users (name TEXT PRIMARY KEY, summary BLOB NOT NULL);
-CREATE TABLE takes (user TEXT PRIMARY KEY REFERENCES users ON DELETE CASCADE, data BLOB NOT NULL);
-CREATE TABLE models (
-    user TEXT NOT NULL REFERENCES users ON DELETE CASCADE,
-    slot TEXT NOT NULL,
-    data BLOB NOT NULL,
-    PRIMARY KEY (user, slot)
-);
-CREATE TABLE guard (data BLOB NOT NULL);
-CREATE TABLE prints (serial INTEGER PRIMARY KEY, user TEXT REFERENCES users ON DELETE CASCADE, data BLOB);
-CREATE TABLE history (serial INTEGER PRIMARY KEY, user TEXT REFERENCES users ON DELETE CASCADE, data BLOB);
-"""
-
 # A rollback journal, unlike a write-ahead log, can be read on a read-only disk and keeps no erased pages.
 # EXTRA syncs the journal's removal, without which a power cut could undo a commit.
+# Temporary files would carry voices out of the store's folder.
 _SESSION = """
 PRAGMA foreign_keys = ON;
 PRAGMA secure_delete = ON;
@@ -48,15 +29,19 @@ PRAGMA synchronous = EXTRA;
 PRAGMA cell_size_check = ON;
 PRAGMA trusted_schema = OFF;
 PRAGMA cache_size = -512;
+PRAGMA temp_store = MEMORY;
 """
 
 _TROUBLES = {
-    sqlite3.SQLITE_BUSY: "is busy: another program has it locked",
     sqlite3.SQLITE_FULL: "cannot be written: the disk is full",
     sqlite3.SQLITE_IOERR: "met a disk error; the disk may be full or failing",
     sqlite3.SQLITE_READONLY: "is read-only to this user; use sudo, or check that the disk is writable",
     sqlite3.SQLITE_CANTOPEN: "cannot be opened; check that it exists and that this user may write to it",
 }
+
+
+class BusyError(StoreError):
+    """Another program has the store locked. Nothing is wrong with it."""
 
 
 class Database:
@@ -81,72 +66,88 @@ class Database:
         """The file appears whole, so an empty one is always damage and never a fresh store."""
         try:
             self.directory.mkdir(mode=0o700, parents=True, exist_ok=True)
-            folder = os.open(self.directory, os.O_RDONLY | os.O_DIRECTORY)
-            try:
+            with opened_folder(self.directory) as folder:
                 fcntl.flock(folder, fcntl.LOCK_EX)
                 if not self.exists():
                     self._write_empty(folder)
-            finally:
-                os.close(folder)
         except OSError as error:
             raise StoreError(f"cannot create the store {self.directory}: {error.strerror}") from error
 
     def _write_empty(self, folder: int) -> None:
         # A folder that holds other things, such as a home or /tmp, is not ours to close.
-        if all(FILE_NAME in entry.name for entry in self.directory.iterdir()):
+        if all(entry.name.lstrip(".").startswith("edgevoice.") for entry in self.directory.iterdir()):
             with suppress(PermissionError):
                 os.fchmod(folder, 0o700)
         # The journal of a deleted store must not be rolled back into its successor.
         self.file.with_name(f"{FILE_NAME}-journal").unlink(missing_ok=True)
         with closing(sqlite3.connect(":memory:")) as blank, write_private(self.file) as file:
-            blank.executescript(_SCHEMA)
-            blank.execute("INSERT INTO guard VALUES (?)", (pack({}, STATE_LABEL),))
+            schema.create(blank)
             blank.commit()
             file.write(blank.serialize())
-            if os.geteuid() == 0:
-                # The service must be able to use what sudo made. SQLite does the same for its journal.
-                owner = os.fstat(folder)
-                os.fchown(file.fileno(), owner.st_uid, owner.st_gid)
+            give_to_owner(file.fileno(), self.directory)
 
     @contextmanager
     def connection(self) -> Iterator[sqlite3.Connection]:
         uri = f"{self.file.absolute().as_uri()}?mode=rw"
         try:
-            with closing(sqlite3.connect(uri, self._wait_s, isolation_level=None, uri=True)) as connection:
+            connection = sqlite3.connect(uri, timeout=self._wait_s, isolation_level=None, uri=True)
+            with closing(connection):
                 connection.executescript(_SESSION)
-                self._check_format(connection)
                 yield connection
         except sqlite3.Error as error:
-            trouble = _TROUBLES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
-            if trouble:
-                raise StoreError(f"the store {self.directory} {trouble}") from error
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            if code == sqlite3.SQLITE_BUSY:
+                raise BusyError(
+                    f"the store {self.directory} is busy: another program has it locked"
+                ) from error
+            if code in _TROUBLES:
+                raise StoreError(f"the store {self.directory} {_TROUBLES[code]}") from error
             raise self.damaged(str(error)) from error
         except (UnicodeDecodeError, MemoryError) as error:
             # How Python reports a garbled schema, and SQLite a garbled length.
             raise self.damaged("its tables are garbled") from error
 
     @contextmanager
-    def transaction(self, *, write: bool = False) -> Iterator[sqlite3.Connection]:
+    def transaction(self, *, write: bool = False, migrate: bool = True) -> Iterator[sqlite3.Connection]:
+        """A write brings an old store to the current format, unless told that the old tables will do."""
         with self.connection() as connection:
             connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            if self._format(connection) < schema.FORMAT:
+                (schema.migrate if write and migrate else schema.view_as_current)(connection)
             yield connection
-            connection.execute("COMMIT")
+            if connection.in_transaction:
+                connection.execute("COMMIT")
 
-    def _check_format(self, connection: sqlite3.Connection) -> None:
+    def rewrite(self) -> None:
+        """Rebalancing a tree leaves stray copies of rows in its pages, which only a rewrite clears."""
+        with self.connection() as connection:
+            # The scratch copy goes in the store's own folder or, where SQLite cannot be told so, in memory.
+            folder = str(self.directory.absolute())
+            if folder.isprintable():
+                connection.execute("PRAGMA temp_store_directory = '{}'".format(folder.replace("'", "''")))
+            if connection.execute("PRAGMA temp_store_directory").fetchone() == (folder,):
+                connection.execute("PRAGMA temp_store = FILE")
+            try:
+                connection.execute("VACUUM")
+            finally:
+                connection.execute("PRAGMA temp_store_directory = ''")
+
+    def _format(self, connection: sqlite3.Connection) -> int:
         (application,) = connection.execute("PRAGMA application_id").fetchone()
-        (version,) = connection.execute("PRAGMA user_version").fetchone()
-        if application != _APPLICATION_ID or version < 1:
+        version: int = connection.execute("PRAGMA user_version").fetchone()[0]
+        if application != schema.APPLICATION_ID or version < 1:
             raise self.damaged(f"{FILE_NAME} is not an edgevoice database")
-        if version > FORMAT:
+        if version > schema.FORMAT:
             raise StoreError(
-                f"the store {self.directory} has format {version}, and this release reads up to {FORMAT};"
-                " upgrade edgevoice"
+                f"the store {self.directory} has format {version}, and this release reads up to"
+                f" {schema.FORMAT}; upgrade edgevoice"
             )
+        return version
 
     def check_pages(self, connection: sqlite3.Connection, table: str | None = None) -> None:
         """Checksums guard what rows hold; this finds rows that have gone missing."""
         scope = f"({table})" if table else ""
-        if connection.execute(f"PRAGMA integrity_check{scope}").fetchone() != ("ok",):
+        if connection.execute(f"PRAGMA main.integrity_check{scope}").fetchone() != ("ok",):
             raise self.damaged("its pages are inconsistent")
 
     def unpack(self, sealed: object, label: object, kind: type[Record], what: str) -> Record:

@@ -1,69 +1,139 @@
-"""What the daemon remembers between runs: the lockout, the replay memory and recent decisions."""
+"""What a daemon remembers between runs. Its lockout and history are its own; the prints are every door's."""
 
 import sqlite3
 from collections.abc import Iterable
+from contextlib import suppress
 
-from edgevoice.adapters.store.database import STATE_LABEL, Database, pack
-from edgevoice.events import AttemptPrint, Decision, Event, GuardState, SavePrint
+from msgspec.structs import replace
 
-HISTORY_LENGTH = 1000
+from edgevoice.adapters.store.database import Database, pack
+from edgevoice.adapters.store.schema import UNCLAIMED
+from edgevoice.errors import StoreError
+from edgevoice.events import AttemptPrint, Decision, Event, GuardState, Outcome, OutcomeKind, SavePrint
 
-# The daemon may judge someone just after `remove`, and must not write them back.
-_APPEND = """
-REPLACE INTO {table} SELECT :serial, :user, :data WHERE :user IS NULL OR :user IN (SELECT name FROM users)
-"""
+HISTORY_ROWS: dict[OutcomeKind, int] = {"accept": 40_000, "try": 40_000, "noise": 1000}
+"""For each device. Nothing goes for its age, so a wrong clock cannot empty the history."""
 
 
 class Memory:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, device: str) -> None:
         self._database = database
+        self._device = device
 
     def guard_state(self) -> GuardState:
         with self._database.transaction() as connection:
-            (sealed,) = connection.execute("SELECT (SELECT data FROM guard)").fetchone()
-        return self._database.unpack(sealed, STATE_LABEL, GuardState, "the lockout state")
+            self._database.check_pages(connection, "guard")
+            rows = connection.execute("SELECT device, data FROM guard").fetchall()
+        # All are unpacked, so that damage to a device's name cannot pass for a new door.
+        states = {
+            device: self._database.unpack(data, _state_label(device), GuardState, "the lockout state")
+            for device, data in rows
+        }
+        return states.get(self._device) or states.get(UNCLAIMED) or GuardState()
 
     def prints(self) -> list[AttemptPrint]:
         """Oldest first."""
+        return self.prints_after(None)[0]
+
+    def prints_after(self, arrival: int | None) -> tuple[list[AttemptPrint], int | None]:
+        """Those that any door has saved since `arrival`, and the arrival to ask after next."""
+        with self._database.transaction() as connection:
+            if arrival is None:
+                self._database.check_pages(connection, "prints")
+            query = "SELECT arrival, data, user FROM prints WHERE arrival > ? ORDER BY arrival"
+            rows = connection.execute(query, (-1 if arrival is None else arrival,)).fetchall()
+        prints = [
+            self._database.unpack(data, user, AttemptPrint, "the replay memory") for _, data, user in rows
+        ]
+        return prints, rows[-1][0] if rows else arrival or 0
+
+    def history(self, user: str | None = None, last: int | None = None) -> list[Outcome]:
+        """Oldest first."""
+        query = """SELECT kind, user, data FROM history WHERE +device IN (?, ?) AND (? IS NULL OR user = ?)
+            ORDER BY serial DESC LIMIT ?"""
+        limit = min(last or -1, sum(HISTORY_ROWS.values()))
+        with self._database.transaction() as connection:
+            rows = connection.execute(query, (self._device, UNCLAIMED, user, user, limit)).fetchall()
         return [
-            self._database.unpack(*row, AttemptPrint, "the replay memory") for row in self._rows("prints")
+            Outcome(self._database.unpack(data, name, Decision, "the history"), kind, name)
+            for kind, name, data in reversed(rows)
         ]
 
-    def history(self) -> list[Decision]:
-        """Oldest first."""
-        return [self._database.unpack(*row, Decision, "the history") for row in self._rows("history")]
+    def devices(self) -> list[str]:
+        """The doors that have a history."""
+        with self._database.transaction() as connection:
+            rows = connection.execute("SELECT DISTINCT device FROM history ORDER BY device").fetchall()
+        return [device for (device,) in rows if device != UNCLAIMED]
 
     def record(self, events: Iterable[Event]) -> None:
         """Save all the events that need saving, or none of them. With no such event, nothing is written."""
-        lasting = [event for event in events if isinstance(event, GuardState | SavePrint | Decision)]
+        lasting = [event for event in events if isinstance(event, GuardState | SavePrint | Outcome)]
         if not lasting:
             return
         with self._database.transaction(write=True) as connection:
+            connection.execute("UPDATE history SET device = ? WHERE device = ?", (self._device, UNCLAIMED))
+            self._claim_state(connection)
             for event in lasting:
-                _write(connection, event)
+                match event:
+                    case GuardState():
+                        self._write_state(connection, event)
+                    case SavePrint():
+                        _write_print(connection, event)
+                    case Outcome():
+                        self._write_outcome(connection, event)
 
-    def _rows(self, table: str) -> list[tuple[object, object]]:
-        with self._database.transaction() as connection:
-            self._database.check_pages(connection, table)
-            return connection.execute(f"SELECT data, user FROM {table} ORDER BY serial").fetchall()
+    def _claim_state(self, connection: sqlite3.Connection) -> None:
+        for (data,) in connection.execute("SELECT data FROM guard WHERE device = ?", (UNCLAIMED,)).fetchall():
+            state = self._database.unpack(data, _state_label(UNCLAIMED), GuardState, "the lockout state")
+            self._write_state(connection, state)
+            connection.execute("DELETE FROM guard WHERE device = ?", (UNCLAIMED,))
+
+    def _write_state(self, connection: sqlite3.Connection, state: GuardState) -> None:
+        sealed = pack(state, _state_label(self._device))
+        connection.execute("REPLACE INTO guard VALUES (?, ?)", (self._device, sealed))
+
+    def _write_outcome(self, connection: sqlite3.Connection, outcome: Outcome) -> None:
+        decision, user = outcome.decision, outcome.user
+        if user is not None and not _is_enrolled(connection, user):
+            decision, user = _nameless(decision), None
+        where = {"device": self._device, "kind": outcome.kind}
+        connection.execute(
+            "INSERT INTO history VALUES (NULL, :device, :kind, :user, :data)",
+            where | {"user": user, "data": pack(decision, user)},
+        )
+        connection.execute(
+            """DELETE FROM history WHERE serial IN (SELECT serial FROM history
+            WHERE device = :device AND kind = :kind ORDER BY serial DESC LIMIT -1 OFFSET :kept)""",
+            where | {"kept": HISTORY_ROWS[outcome.kind]},
+        )
 
 
-def _write(connection: sqlite3.Connection, event: GuardState | SavePrint | Decision) -> None:
-    match event:
-        case GuardState():
-            connection.execute("UPDATE guard SET data = ?", (pack(event, STATE_LABEL),))
-        case SavePrint(added, evicted):
-            connection.executemany("DELETE FROM prints WHERE serial = ?", [(serial,) for serial in evicted])
-            _append(connection, "prints", added.serial, added)
-        case Decision():
-            _append(connection, "history", None, event)
-            connection.execute(
-                "DELETE FROM history WHERE serial <= (SELECT max(serial) FROM history) - ?", (HISTORY_LENGTH,)
-            )
+def strike_from_history(database: Database, connection: sqlite3.Connection, user: str) -> None:
+    """Keep that each entry happened, and when, but not whose it was. A damaged row goes with its user."""
+    rows = connection.execute("SELECT serial, data FROM history WHERE user = ?", (user,)).fetchall()
+    for serial, data in rows:
+        with suppress(StoreError):
+            sealed = pack(_nameless(database.unpack(data, user, Decision, "the history")), None)
+            connection.execute("UPDATE history SET user = NULL, data = ? WHERE serial = ?", (sealed, serial))
 
 
-def _append(
-    connection: sqlite3.Connection, table: str, serial: int | None, entry: AttemptPrint | Decision
-) -> None:
-    row = {"serial": serial, "user": entry.user, "data": pack(entry, entry.user)}
-    connection.execute(_APPEND.format(table=table), row)
+def _nameless(decision: Decision) -> Decision:
+    # The signature would confirm a guess at the name.
+    return replace(decision, user=None, signature=None)
+
+
+def _write_print(connection: sqlite3.Connection, save: SavePrint) -> None:
+    connection.executemany("DELETE FROM prints WHERE serial = ?", [(serial,) for serial in save.evicted])
+    added = save.added
+    if _is_enrolled(connection, added.user):
+        row = (added.serial, added.user, pack(added, added.user))
+        connection.execute("REPLACE INTO prints VALUES (NULL, ?, ?, ?)", row)
+
+
+def _is_enrolled(connection: sqlite3.Connection, user: str) -> bool:
+    """The daemon may judge someone just before `remove`, and must not write them back."""
+    return bool(connection.execute("SELECT 1 FROM users WHERE name = ?", (user,)).fetchone())
+
+
+def _state_label(device: object) -> str:
+    return f"guard{device}"

@@ -1,30 +1,34 @@
 """What the daemon needs of each user besides the engine's model. `enroll` caches it for a quick start."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from edgevoice.adapters.store import Recipe, Store
+from edgevoice.adapters.store import Recipe, Store, User
 from edgevoice.engines import load_digit_checker, load_engine
-from edgevoice.engines.protocol import Model
+from edgevoice.engines.protocol import Engine, Model
 from edgevoice.enrollment import Enrollment
 from edgevoice.policy.prints import PRINT_VERSION, make_print
 from edgevoice.settings import Settings
 
 
-def recipes_for(settings: Settings, *, digits: bool) -> list[Recipe]:
-    return [Recipe.of(load_engine(settings)), _PRINTS, *([_digits(settings)] if digits else [])]
+def recipes_for(settings: Settings, *, digits: bool, engine: Engine | None = None) -> list[Recipe]:
+    return [Recipe.of(engine or load_engine(settings)), _PRINTS, *([_digits(settings)] if digits else [])]
 
 
-def take_prints(store: Store) -> dict[str, list[bytes]]:
-    """The replay memory's print of each take."""
-    prints = store.derive(_PRINTS, cache=True)
-    return {name: [array.tobytes() for array in arrays.values()] for name, arrays in prints.items()}
+def take_prints(store: Store, users: Sequence[User] | None = None) -> dict[str, list[bytes]]:
+    """The replay memory's print of each take, past or present."""
+    prints = store.derive(_PRINTS, cache=True, users=users)
+    retired = store.retired_prints(prints)
+    return {name: [array.tobytes() for array in prints[name].values()] + retired[name] for name in prints}
 
 
-def digit_models(store: Store, settings: Settings) -> dict[str, Model]:
+def digit_models(store: Store, settings: Settings, users: Sequence[User] | None = None) -> dict[str, Model]:
     """For challenge mode, if it is on: the models of those users who have enrolled their digits."""
     if not settings.challenge.enabled:
         return {}
-    return {name: model for name, model in store.derive(_digits(settings), cache=True).items() if model}
+    users = [user for user in (store.users() if users is None else users) if user.digits]
+    return store.derive(_digits(settings), cache=True, users=users)
 
 
 def _prints(enrollment: Enrollment) -> Model:

@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 
+from edgevoice.adapters.clock import clock_synchronized
 from edgevoice.adapters.config import store_path
 from edgevoice.adapters.store import Store
-from edgevoice.adapters.systemd import clock_synchronized
+from edgevoice.adapters.store.key import KEY_FILE
 from edgevoice.cli.checks import Finding
 from edgevoice.errors import StoreError
+from edgevoice.names import strangers_in
 from edgevoice.policy.access import CLOCK_SLACK_S, EARLIEST_UNIX_S
 from edgevoice.settings import Settings
 
@@ -23,6 +25,8 @@ def check_store(settings: Settings) -> Iterator[Finding]:
         opened.check()
         opened.check_writable()
         users = opened.users()
+        if (opened.directory / KEY_FILE).exists():
+            opened.signer()
     except StoreError as error:
         yield Finding("store", "fail", str(error))
         return
@@ -39,14 +43,16 @@ def check_store(settings: Settings) -> Iterator[Finding]:
         )
     if settings.challenge.enabled and (names := ", ".join(user.name for user in users if not user.digits)):
         yield Finding("store", "fail", f"challenge mode shuts out {names}: edgevoice enroll NAME --digits")
-    if names := ", ".join(sorted(set(settings.access) - {user.name for user in users})):
+    if names := ", ".join(strangers_in(settings.access, (user.name for user in users))):
         yield Finding("store", "fail", f"access rules name {names}, who is not enrolled: check the spelling")
 
 
 def check_clock(settings: Settings) -> Iterator[Finding]:
     latest_s = EARLIEST_UNIX_S
     with suppress(StoreError):
-        latest_s = max(latest_s, Store.open(store_path(settings)).memory.guard_state().latest_unix_s)
+        latest_s = max(
+            latest_s, Store.open(store_path(settings)).memory_of(settings.device).guard_state().latest_unix_s
+        )
     shown = f"{datetime.now().astimezone():%Y-%m-%d %H:%M %Z}"
     cure = "sudo timedatectl set-ntp true"
     if clock_synchronized():

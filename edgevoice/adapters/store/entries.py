@@ -1,0 +1,67 @@
+"""A user as the store lists and saves them, and the recipes by which their models are derived."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+import msgspec
+
+from edgevoice.adapters.store.database import pack, seal
+from edgevoice.adapters.store.records import StoredTakes, pack_model
+from edgevoice.engines.protocol import Engine, Model
+from edgevoice.enrollment import Enrollment
+from edgevoice.names import user_name
+from edgevoice.values import RATE_HZ
+
+
+class User(msgspec.Struct, frozen=True):
+    name: str
+    takes: int
+    speech_s: float
+    """The mean length of a take's speech."""
+    digits: bool
+    enrolled: datetime
+    stamp: str
+    """Random, and new whenever the takes change."""
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    """How to derive arrays from an enrolment. The cache keeps one version a slot for each user."""
+
+    slot: str
+    version: str
+    build: Callable[[Enrollment], Model]
+
+    @classmethod
+    def of(cls, engine: Engine) -> "Recipe":
+        return cls(
+            type(engine).__module__, engine.version, lambda enrollment: engine.enroll(enrollment.takes)
+        )
+
+    def label(self, user: User) -> str:
+        return f"{user.name}\n{user.stamp}\n{self.slot}\n{self.version}"
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A user who is ready to be saved."""
+
+    user: User
+    takes: bytes
+    models: Mapping[str, bytes] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls, name: str, takes: StoredTakes, recipes: Sequence[Recipe] = (), enrolled: datetime | None = None
+    ) -> "Entry":
+        speech_s = sum(take.end - take.start for take in takes.phrase) / len(takes.phrase) / RATE_HZ
+        enrolled = enrolled or datetime.now(UTC).replace(microsecond=0)
+        stamp = os.urandom(8).hex()
+        user = User(
+            user_name(name), len(takes.phrase), round(speech_s, 2), bool(takes.digits), enrolled, stamp
+        )
+        # Built from the takes as stored, so that a cached model is the one that a rebuild would give.
+        models = {r.slot: seal(pack_model(r.build(takes.enrollment())), r.label(user)) for r in recipes}
+        return cls(user, pack(takes, user.name), models)

@@ -1,0 +1,71 @@
+"""The guard's memory on the disk: what this door must save, and what other doors have saved."""
+
+import logging
+from collections import deque
+from collections.abc import Iterable
+
+from edgevoice.adapters.store import Store
+from edgevoice.adapters.store.database import BusyError
+from edgevoice.adapters.throttle import Throttle
+from edgevoice.errors import StoreError
+from edgevoice.events import AttemptPrint, Event, GuardState, Outcome, SavePrint
+
+MOST_UNSAVED = 2000
+MOST_UNSAVED_NOISE = 100
+LAST_WAIT_S = 8.0
+"""Within the time that systemd allows for stopping."""
+
+log = logging.getLogger(__name__)
+
+
+class Journal:
+    """A failed write is logged and tried again. The guard's own memory is what decides."""
+
+    def __init__(self, store: Store, device: str) -> None:
+        self._memory = store.memory_of(device)
+        self._patient_memory = Store(store.directory, wait_s=LAST_WAIT_S).memory_of(device)
+        self._throttle = Throttle(log)
+        self._arrival: int | None = None
+        self._state: deque[GuardState] = deque(maxlen=1)
+        self._prints: deque[SavePrint] = deque(maxlen=MOST_UNSAVED)
+        self._outcomes: deque[Outcome] = deque(maxlen=MOST_UNSAVED)
+        self.held_up = False
+        """The last write found the store locked, so it is worth trying again soon."""
+
+    def load(self) -> tuple[GuardState, list[AttemptPrint]]:
+        prints, self._arrival = self._patient_memory.prints_after(None)
+        return self._patient_memory.guard_state(), prints
+
+    def new_prints(self) -> list[AttemptPrint]:
+        try:
+            prints, self._arrival = self._memory.prints_after(self._arrival)
+        except StoreError as error:
+            if not isinstance(error, BusyError):
+                self._throttle.warning(f"what other doors hear is not known here: {error}")
+            return []
+        return prints
+
+    def add(self, events: Iterable[Event]) -> None:
+        for event in events:
+            match event:
+                case GuardState():
+                    self._state.append(event)
+                case SavePrint():
+                    self._prints.append(event)
+                case Outcome(kind=kind) if kind != "noise" or len(self._outcomes) < MOST_UNSAVED_NOISE:
+                    self._outcomes.append(event)
+
+    def save(self, *, last: bool = False) -> None:
+        unsaved = (self._state, self._prints, self._outcomes)
+        try:
+            (self._patient_memory if last else self._memory).record(e for events in unsaved for e in events)
+        except StoreError as error:
+            self.held_up = isinstance(error, BusyError)
+            if last or not self.held_up:
+                self._throttle.warning(
+                    f"lockout and replay memory hold, but would not survive a restart: {error}"
+                )
+            return
+        self.held_up = False
+        for events in unsaved:
+            events.clear()
