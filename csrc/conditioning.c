@@ -6,11 +6,20 @@
 
 #include "conditioning.h"
 
-/* Liveliness is the energy of the change between probes, which ignores DC and plays down hum. */
-#define PROBE_HZ 2000
-#define MEMORY_PROBES 1000.0
-#define DEAD_AFTER_PROBES 20
+/* Channels are compared by differences between probes, which ignore DC and play down hum. Loudness alone
+   would choose a faulty channel, so what counts is sound that lasts, and above all sound that is voiced. */
+#define PROBE_HZ 8000
+#define HOP_PROBES 80
+#define MEMORY_HOPS 50.0
+#define DEAD_AFTER_PROBES 72
 #define SWITCH_RATIO 2.0
+/* Mean size squared over mean energy is 0.64 in noise, and less the fewer probes hold the energy. */
+#define LEAST_EVENNESS 0.25f
+/* Swings are as large as changes in hiss, and several times larger in a vowel. */
+#define VOICED_RATIO 2.0f
+#define UNVOICED_WEIGHT 0.03
+/* A knock at the door must not make a good channel seem worse than an unused one. */
+#define LEAST_CLARITY 0.03
 #define LARGEST_SAMPLE 1e12f
 
 void ev_conditioner_init(ev_conditioner *state, int32_t rate_hz, int32_t channels, double cutoff_hz) {
@@ -35,26 +44,69 @@ static void follow(ev_conditioner *state, int32_t channel, const float *frame) {
     state->high_pass.x1 = state->high_pass.x2 = frame[channel];
 }
 
+/* A hop of clicks has no level, and a pop has none that lasts for three hops. */
+static float hop_level(const ev_channel *channel) {
+    float even_energy = channel->change_size * channel->change_size / HOP_PROBES;
+    return even_energy > LEAST_EVENNESS * channel->change_energy ? channel->swing_energy : 0;
+}
+
+static double clarity(double share) {
+    return fmax(share * share, LEAST_CLARITY);
+}
+
+/* Returns the channel's merit. */
+static double close_hop(ev_channel *channel) {
+    const double keep = 1 - 1 / MEMORY_HOPS;
+    float level = hop_level(channel), *earlier = channel->earlier_levels;
+    double sustained = fminf(level, fminf(earlier[0], earlier[1]));
+    int voiced = channel->swing_energy > VOICED_RATIO * channel->change_energy;
+    /* The constants keep a dead channel's figures from going denormal. */
+    channel->energy = keep * channel->energy + channel->swing_energy + 1e-50;
+    channel->sustained = keep * channel->sustained + sustained + 1e-60;
+    channel->voiced = keep * channel->voiced + sustained * voiced + 1e-60;
+    earlier[1] = earlier[0], earlier[0] = level;
+    channel->change_size = channel->change_energy = channel->swing_energy = 0;
+    return (channel->voiced + UNVOICED_WEIGHT * channel->sustained) *
+           clarity(channel->sustained / channel->energy) * clarity(channel->voiced / channel->sustained);
+}
+
+static void choose_channel(ev_conditioner *state, const float *frame) {
+    ev_channel *heard = state->heard;
+    double merit[EV_MAX_CHANNELS];
+    int32_t best = 0, loudest = 0;
+    for (int32_t channel = 0; channel < state->channels; channel++) {
+        merit[channel] = close_hop(&heard[channel]);
+        if (merit[channel] > merit[best])
+            best = channel;
+        if (heard[channel].earlier_levels[0] > heard[loudest].earlier_levels[0])
+            loudest = channel;
+    }
+    if (state->still_probes == DEAD_AFTER_PROBES && heard[loudest].earlier_levels[0] > 0) {
+        /* The live channel has moved, and what the old one carried no longer speaks for it. */
+        heard[state->followed].voiced = heard[state->followed].sustained = 0;
+        follow(state, loudest, frame);
+    } else if (merit[best] > SWITCH_RATIO * merit[state->followed])
+        follow(state, best, frame);
+}
+
 EV_INLINE void probe(ev_conditioner *state, const float *frame) {
-    double *liveliness = state->liveliness;
-    if (frame[state->followed] != state->probed[state->followed])
+    const int32_t oldest = state->probes & 3, newest = (state->probes + 3) & 3;
+    if (frame[state->followed] != state->heard[state->followed].probed[newest])
         state->still_probes = 0;
     else if (state->still_probes < DEAD_AFTER_PROBES)
         state->still_probes++;
-    else
-        liveliness[state->followed] = 0;
-
-    int32_t liveliest = 0;
-    for (int32_t channel = 0; channel < state->channels; channel++) {
-        double change = frame[channel] - state->probed[channel];
-        state->probed[channel] = frame[channel];
-        /* The constant keeps a dead channel's figure from going denormal. */
-        liveliness[channel] = liveliness[channel] * (1 - 1 / MEMORY_PROBES) + (change * change + 1e-60);
-        if (liveliness[channel] > liveliness[liveliest])
-            liveliest = channel;
+    for (int32_t index = 0; index < state->channels; index++) {
+        ev_channel *channel = &state->heard[index];
+        float change = frame[index] - channel->probed[newest], swing = frame[index] - channel->probed[oldest];
+        channel->probed[oldest] = frame[index];
+        channel->change_size += fabsf(change);
+        channel->change_energy += change * change;
+        channel->swing_energy += swing * swing;
     }
-    if (liveliness[liveliest] > SWITCH_RATIO * liveliness[state->followed])
-        follow(state, liveliest, frame);
+    if (++state->probes == HOP_PROBES) {
+        state->probes = 0;
+        choose_channel(state, frame);
+    }
 }
 
 int ev_conditioner_push(ev_conditioner *state, const float *block, int64_t frames, float *mono) {
@@ -62,8 +114,11 @@ int ev_conditioner_push(ev_conditioner *state, const float *block, int64_t frame
     if (!all_audio(block, frames * channels))
         return 0;
     if (frames && !state->started) {
-        for (int32_t channel = 0; channel < channels; channel++)
-            state->probed[channel] = block[channel];
+        for (int32_t channel = 0; channel < channels; channel++) {
+            float first = block[channel];
+            state->heard[channel] =
+                (ev_channel){.probed = {first, first, first, first}, .earlier_levels = {INFINITY, INFINITY}};
+        }
         follow(state, 0, block);
         state->started = 1;
     }

@@ -11,7 +11,7 @@ HIGH_PASS_HZ = 60
 
 
 class Conditioner:
-    """Follows the liveliest channel, removes DC and rumble, and resamples."""
+    """Follows the clearest channel, removes DC and rumble, and resamples."""
 
     def __init__(self, rate_hz: int, channels: int) -> None:
         if not LOWEST_RATE_HZ <= rate_hz <= HIGHEST_RATE_HZ:

@@ -1,6 +1,9 @@
 import numpy as np
 import pytest
+import soxr
+from fixtures.faulty_channels import FAULTS, with_faulty_channel
 from fixtures.signal_references import butterworth
+from fixtures.voices import speak
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -57,6 +60,27 @@ def test_another_channel_takes_nothing_from_the_live_one(other):
     alone = np.abs(conditioned([tone(700)]))
     for channels in ([tone(700), other], [other, tone(700)], [other, other, other, tone(700)]):
         np.testing.assert_allclose(np.abs(conditioned(channels))[800:], alone[800:], atol=1e-4)
+
+
+def mismatch(found, clean):
+    """The share of `found` that is not `clean` at some level, from 0.1 s into the phrase to its end."""
+    return 1 - np.corrcoef(found[12_800:-19_200], clean[12_800:-19_200])[0, 1] ** 2
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("rate_hz", [16_000, 48_000])
+@pytest.mark.parametrize("hears", [False, True])
+def test_a_faulty_channel_is_passed_over(fault, rate_hz, hears):
+    for place in range(3):
+        audio = soxr.resample(with_faulty_channel(speak(), fault, hears, place, seed=place), 16_000, rate_hz)
+        assert mismatch(conditioned(list(audio.T), rate_hz), conditioned([speak()])) < 0.02
+
+
+def test_the_only_live_channel_is_kept_through_a_knock():
+    rng = np.random.default_rng(0)
+    live, unused = speak() + rng.normal(0, 1e-3, len(speak())), rng.normal(0, 3e-5, len(speak()))
+    live[4000:4080] += 0.8
+    np.testing.assert_allclose(conditioned([unused, live])[1600:], conditioned([live])[1600:], atol=1e-5)
 
 
 def test_a_live_channel_that_moves_is_found_within_20_ms_with_no_thump():
