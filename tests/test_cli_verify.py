@@ -38,7 +38,7 @@ def test_each_file_gets_one_decision_in_order(cli, owner_store, tmp_path, monkey
 
 def test_an_unreadable_file_is_rejected_and_the_rest_are_judged(cli, owner_store, tmp_path):
     (good,) = take_files(tmp_path, takes=[3])
-    (cut := tmp_path / "cut.wav").write_bytes(good.read_bytes()[:-2000])
+    (cut := tmp_path / "cut.wav").write_bytes(good.read_bytes()[:30])
     outcome = cli("verify", cut, good, "--json", "--store", owner_store)
     assert [(row["decision"], row["reason"]) for row in outcome.rows] == [
         ("reject", "unreadable"),
