@@ -44,7 +44,7 @@ def test_an_unreadable_file_is_rejected_and_the_rest_are_judged(cli, owner_store
         ("reject", "unreadable"),
         ("accept", "match"),
     ]
-    assert outcome.status == 2 and "cut.wav: it is truncated" in outcome.err
+    assert outcome.status == 2 and "cut.wav: it is not a recording" in outcome.err
     outcome = cli("identify", cut, good, "--json", "--store", owner_store)
     assert (outcome.status, [len(row["ranking"]) for row in outcome.rows]) == (2, [0, 1])
 
