@@ -163,3 +163,41 @@ def test_any_text_gives_valid_settings_or_a_config_error(pieces):
         assert "lock.yaml" in str(error)
     else:
         assert msgspec.convert(msgspec.to_builtins(settings), Settings) == settings
+
+
+@pytest.mark.parametrize(
+    "hours",
+    [
+        "[Monday to Friday, 8am to 6pm]",
+        "[8am to 6pm, weekdays]",
+        '["Monday to Friday", "8am to 6pm"]',
+        "\n    - Monday to Friday\n    - 8am to 6pm",
+        "[tue, thu 9-12]",
+        "[mon 9-12, 14-17]",
+        "[mon, wed, fri, 9am-1pm]",
+    ],
+)
+def test_one_rule_in_pieces_is_refused_with_the_cause(hours):
+    with pytest.raises(ConfigError, match=r"line [34]: .*separate entries.*in quotes"):
+        parsed(f"access:\n  al:\n    hours: {hours}")
+
+
+@pytest.mark.parametrize(
+    ("hours", "entries"),
+    [
+        ("Monday to Friday, 8am to 6pm", 1),
+        ('["Monday to Friday, 8am to 6pm"]', 1),
+        ("[mon-fri 08:00-18:00, sat 9am-1pm, sun]", 3),
+        ("[sat, sun]", 2),
+        ("[7-9, 17-19]", 2),
+        ("[sat all day, daily 7-9]", 2),
+        ('["sat", "mon-fri 8-18"]', 2),
+    ],
+)
+def test_hours_that_can_mean_only_one_thing_are_read(hours, entries):
+    assert len(parsed(f"access:\n  al:\n    hours: {hours}").access["al"].hours) == entries
+
+
+def test_rules_for_one_name_in_two_cases_are_refused():
+    with pytest.raises(ConfigError, match="given twice"):
+        parsed("access: {alice: {hours: mon}, Alice: {hours: tue}}")

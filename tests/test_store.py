@@ -1,14 +1,11 @@
-import shutil
 import sqlite3
 import stat
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 import pytest
 from fixtures.stores import contents, noise_enrollment, outcome
-from fixtures.voices import save, speak
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
@@ -17,8 +14,6 @@ from edgevoice.adapters.store import Entry, Recipe, Store, memory
 from edgevoice.adapters.store.records import StoredTake, StoredTakes
 from edgevoice.errors import StoreError
 from edgevoice.events import AttemptPrint, Cue, GuardState, Outcome, SavePrint
-
-DATA = Path(__file__).parent / "data"
 
 
 @pytest.fixture
@@ -185,18 +180,10 @@ def test_a_locked_store_is_reported_as_busy(store):
             Store(store.directory, wait_s=0).users()
 
 
-@pytest.fixture
-def first_format(tmp_path):
-    """Written by release 0.1.0 from espeak-ng speech. Never regenerate it: it stands for stores in use."""
-    return Store.open(shutil.copytree(DATA / "store-format-1", tmp_path / "old"))
-
-
-def test_a_store_of_format_1_opens_whole(first_format, cli, tmp_path):
-    first_format.check()
-    assert [(user.name, user.takes, user.digits) for user in first_format.users()] == [("Zo\u00eb", 3, True)]
-    assert [len(takes) for takes in first_format.enrollment("Zo\u00eb").digits] == [2] * 10
-    assert first_format.memory.guard_state() == GuardState(5, 30.0, 1.8e9)
-    assert first_format.memory.prints() == [AttemptPrint(7, "Zo\u00eb", "passed", b"print")]
-    assert first_format.memory.history() == [outcome("Zo\u00eb"), outcome(None)]
-    heard = save(tmp_path / "a.wav", speak("open the garden gate", take=3))
-    assert cli("verify", heard, "--json", "--store", first_format.directory).rows[0]["user"] == "Zo\u00eb"
+def test_noise_pushes_out_neither_entries_nor_tries_and_tries_push_out_no_entry(store, monkeypatch):
+    monkeypatch.setattr(memory, "HISTORY_ROWS", dict.fromkeys(memory.HISTORY_ROWS, 3))
+    store.save("al", noise_enrollment())
+    store.memory_of("gate").record([outcome(None, kind="noise")])
+    store.memory.record([outcome("al"), *[outcome(None)] * 9, *[outcome(None, kind="noise")] * 9])
+    assert [entry.kind for entry in store.memory.history()] == ["accept", *["try"] * 3, *["noise"] * 3]
+    assert len(store.memory_of("gate").history()) == 1

@@ -10,11 +10,11 @@ import sqlite3
 import subprocess
 import tempfile
 import time
-import traceback
 from contextlib import closing
 from pathlib import Path
 
 import pytest
+from fixtures.disks import fork, in_child
 from fixtures.stores import contents, noise_enrollment, outcome, take_files
 from fixtures.voices import GUEST, OTHER_PHRASE, STRANGER
 
@@ -27,27 +27,6 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs to change user")
 SERVICE_ID = 54_321
 RECIPE = Recipe("test", "1", lambda enrollment: {"head": enrollment.takes[0].speech[:50]})
-
-
-def fork(work):
-    if child := os.fork():
-        return child
-    try:
-        work()
-        os._exit(0)
-    except BaseException:
-        os.write(2, traceback.format_exc().encode())
-        os._exit(1)
-
-
-def in_child(work, user_id=None):
-    def as_user():
-        if user_id:
-            os.setgid(user_id)
-            os.setuid(user_id)
-        work()
-
-    assert os.waitpid(fork(as_user), 0)[1] == 0
 
 
 @pytest.fixture
@@ -111,18 +90,6 @@ def test_a_file_size_limit_loses_nothing(cli, owner_store, tmp_path):
     in_child(work)
     Store(owner_store).check()
     assert [user.name for user in Store(owner_store).users()] == ["owner"]
-
-
-@pytest.fixture
-def small_disk(tmp_path):
-    disk = tmp_path / "disk"
-    disk.mkdir()
-    if subprocess.run(
-        ["mount", "-t", "tmpfs", "-o", "size=2m", "none", disk], capture_output=True
-    ).returncode:
-        pytest.skip("needs the right to mount a tmpfs")
-    yield disk
-    subprocess.run(["umount", disk], check=True)
 
 
 @pytest.mark.parametrize("free_bytes", [0, 100_000])

@@ -37,12 +37,19 @@ def test_the_unit_verifies_and_is_hardened(tmp_path):
     sh("systemd-analyze", "security", "--offline=true", "--threshold=25", unit)
 
 
+def test_the_relays_unit_verifies(tmp_path):
+    shipped = UNIT.with_name("edgevoice-relay.service")
+    unit = tmp_path / shipped.name
+    unit.write_text(shipped.read_text().replace("/opt/edgevoice-relay/bin/python", sys.executable))
+    assert unit.name not in sh("systemd-analyze", "verify", unit)
+
+
 def test_the_unit_avoids_the_known_traps():
     settings = dict(line.split("=", 1) for line in UNIT.read_text().splitlines() if "=" in line)
     wanted = {"Type": "notify", "Restart": "always", "StartLimitIntervalSec": "0", "LimitCORE": "0"}
     assert settings.items() >= (wanted | {"User": "edgevoice", "DeviceAllow": "char-alsa rw"}).items()
     assert settings.keys() >= {"WatchdogSec", "LoadCredential"}
-    assert not settings.keys() & {"PrivateDevices", "ProtectClock", "MemoryDenyWriteExecute"}
+    assert not settings.keys() & {"PrivateDevices", "ProtectClock", "MemoryDenyWriteExecute", "MemorySwapMax"}
     assert "AF_UNIX" in settings["RestrictAddressFamilies"]
 
 

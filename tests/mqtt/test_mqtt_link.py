@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+import threading
 import time
 from types import SimpleNamespace
 
@@ -10,6 +11,7 @@ from fixtures.links import accept
 
 from edgevoice.adapters.mqtt import link as link_module
 from edgevoice.adapters.mqtt.commands import Arm
+from edgevoice.adapters.mqtt.heartbeat import Heartbeat
 from edgevoice.events import LockoutStatus, Prompt
 
 ARM = "edgevoice/door/arm"
@@ -152,3 +154,24 @@ def test_a_command_that_waited_for_the_lock_is_dropped(
     eventually(lambda: "malformed" in caplog.text)
     monkeypatch.setattr(link_module, "time", SimpleNamespace(monotonic=lambda: time.monotonic() + waited_s))
     assert link.take_commands() == expected
+
+
+@pytest.mark.parametrize("frozen_s", [2.5, 6], ids=["a stall", "a lost connection"])
+def test_a_command_held_up_in_the_broker_does_not_arm(broker, open_link, frozen_s):
+    link, sender = open_link(broker.url, armed=True), broker.collect(STATUS)
+    with broker.frozen():
+        held = threading.Thread(target=sender.publish, args=(ARM, {"user": "late"}))
+        held.start()
+        time.sleep(frozen_s)
+    held.join()
+    commands = []
+    eventually(lambda: sender.publish(ARM, "{}") or commands.extend(link.take_commands()) or commands)
+    assert set(commands) == {Arm()}
+
+
+def test_a_quiet_link_still_vouches_for_a_command():
+    heartbeat = Heartbeat()
+    for second in range(100):
+        assert heartbeat.due_in_s(second) == 0
+        heartbeat.answered(second, second + 0.3)
+        assert heartbeat.vouches(second + 1.3) and not heartbeat.vouches(second + 2.1)

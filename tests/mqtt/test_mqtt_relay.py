@@ -72,3 +72,36 @@ def test_a_pin_that_does_not_exist_is_named(start_relay):
     relay = start_relay("--pin", 99)
     assert relay.status() == 1
     assert "Error: 99 is not a valid pin" in relay.err
+
+
+ON_LGPIO = f"""
+import os, runpy, sys
+from unittest.mock import MagicMock
+
+# gpiozero's real driver, over a stand-in for the library that would need a Pi.
+lgpio = sys.modules["lgpio"] = MagicMock(error=OSError)
+lgpio.gpiochip_open = lambda chip: print("folder", os.getcwd(), flush=True) or 0
+lgpio.gpio_get_mode.return_value = 2
+lgpio.gpio_claim_output = lgpio.gpio_write = lambda chip, pin, level=0: print("level", int(level), flush=True)
+from gpiozero.pins import local
+local.get_pi_revision = lambda: 0xA02082
+os.environ["GPIOZERO_PIN_FACTORY"] = "lgpio"
+os.chdir("/proc")
+runpy.run_path({str(RELAY)!r}, run_name="__main__")
+"""
+
+
+def test_on_lgpio_an_active_low_relay_is_never_pulsed_by_a_start_or_stop(
+    broker, start_program, owner_store, tmp_path
+):
+    (config := tmp_path / "relay.yaml").write_text(f"mqtt:\n  broker: {broker.url}\n")
+    broker.collect().publish("edgevoice/door/status", "online", retain=True)
+    relay = start_program(
+        "-c", ON_LGPIO, "--config", config, "--store", owner_store, "--pin", 17, "--active-low"
+    )
+    relay.wait_for("the lock is online")
+    folder = Path(relay.out.splitlines()[0].removeprefix("folder "))
+    (folder / "pipe").touch()
+    relay.process.terminate()
+    assert relay.status() == 0
+    assert set(relay.out.splitlines()[1:]) == {"level 1"}

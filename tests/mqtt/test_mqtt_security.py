@@ -1,9 +1,11 @@
 """Logins, TLS, the shipped mosquitto files and the cures that `doctor` gives, against real brokers."""
 
 import logging
+import re
 import socket
 import ssl
 import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -14,9 +16,10 @@ from fixtures.links import accept
 from edgevoice.adapters.mqtt import session
 from edgevoice.adapters.mqtt.commands import Arm
 from edgevoice.adapters.mqtt.probe import probe
+from edgevoice.cli.checks.broker import check_broker
 from edgevoice.errors import BrokerError
 from edgevoice.events import LockoutStatus, Prompt
-from edgevoice.settings import Mqtt
+from edgevoice.settings import Mqtt, Settings
 
 SHIPPED = Path(__file__).parents[2] / "config" / "mosquitto"
 LOGINS = {
@@ -217,3 +220,48 @@ def test_the_probe_leaves_a_running_lock_alone(broker, open_link):
     heard.sync()
     assert [message.payload for message in heard.messages] == [b"online"]
     assert broker.log.read_text().count(" as edgevoice-door ") == 1
+
+
+@pytest.mark.parametrize(("name", "status"), [("edgevoice-door", "ok"), ("relay", "fail")])
+def test_doctor_learns_whether_decisions_may_be_published_and_sends_none(guarded, login, name, status):
+    heard = guarded.collect(login=LOGINS["homeassistant"])
+    finding = next(check_broker(Settings(mqtt=Mqtt(guarded.url, **login(name)))))
+    assert finding.status == status
+    assert (f"add `topic write {DECISION}`" in finding.detail) == (status == "fail")
+    heard.sync()
+    assert heard.messages == []
+
+
+def test_doctor_says_when_a_broker_will_not_tell_and_asks_over_tls_too(start_broker, start_tls, authority):
+    limited = start_broker("allow_anonymous true\nmax_qos 1")
+    assert next(check_broker(Settings(mqtt=Mqtt(limited.url)))).status == "warn"
+    secure = Mqtt(start_tls().url, ca_file=authority.certificate)
+    assert next(check_broker(Settings(mqtt=secure))).status == "ok"
+
+
+def test_the_shipped_file_suits_a_broker_with_its_own_listener_logins_and_acl(
+    start_broker, guarded_config, login
+):
+    broker = start_broker(guarded_config + (SHIPPED / "edgevoice.conf").read_text())
+    assert probe(Mqtt(broker.url, **login()))
+    assert not re.search(r"(?m)^(listener|port)", (SHIPPED / "edgevoice.conf").read_text())
+
+
+def test_a_home_made_authority_passes_strict_python_once_it_is_named(start_broker, authority, monkeypatch):
+    new_key = "req -x509 -newkey rsa:2048 -nodes"
+    authority.openssl(f"{new_key} -keyout ca.key -out ca.crt -subj /CN=home")
+    certificate, key = authority.issue("broker")
+    broker = start_broker(f"certfile {certificate}\nkeyfile {key}\nallow_anonymous true", scheme="mqtts")
+    default_context = ssl.create_default_context
+
+    def as_from_python_3_13(**options):
+        context = default_context(**options)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    if sys.version_info < (3, 13):
+        monkeypatch.setattr(ssl, "create_default_context", as_from_python_3_13)
+    monkeypatch.setenv("SSL_CERT_FILE", authority.certificate)
+    with pytest.raises(BrokerError, match=r"strict.*name yours in mqtt\.ca_file"):
+        probe(Mqtt(broker.url))
+    assert probe(Mqtt(broker.url, ca_file=authority.certificate)).tls

@@ -119,3 +119,11 @@ def test_a_time_server_cures_a_clock_that_once_ran_ahead():
     door.synchronized = False
     door.restart()
     assert reasons(door.say(user="bob")) == ["match"]
+
+
+@pytest.mark.parametrize(("typed", "enrolled"), [("alice", "Alice"), ("STRASSE", "Stra\u00dfe")])
+def test_rules_and_arming_fit_a_name_in_any_case(typed, enrolled):
+    assert reasons(Doorstep(access={typed: Access(hours=())}).say(user=enrolled)) == ["outside_hours"]
+    door = Doorstep(arming=ARMING)
+    door.guard.arm(door.now, typed)
+    assert reasons(door.say(user=enrolled)) == ["match"]

@@ -158,3 +158,16 @@ def test_real_takes_are_fresh_and_their_door_copies_are_not(trials):
     )
     assert flagged <= 0.01
     assert caught >= 0.99
+
+
+def test_doors_that_share_their_prints_stay_within_one_memory():
+    doors, saved = [ReplayMemory(6, []), ReplayMemory(6, [])], {}
+    for seed in range(20):
+        save = hear(doors[seed % 3 % 2], hum(seed))
+        saved[save.added.serial] = save.added
+        for serial in save.evicted:
+            del saved[serial]
+        for door in doors:
+            door.remember([save.added])
+    assert [entry.data for entry in saved.values()] == [make_print(hum(seed)) for seed in range(14, 20)]
+    assert all(is_copy(door, hum(14)) for door in doors)
