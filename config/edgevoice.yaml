@@ -21,6 +21,14 @@ speaker_model: auto
 microphone:
   # A name from `edgevoice devices`, or part of one. null: the system's default.
   name: null
+  # Instead of a sound card, a camera's or doorbell's stream: rtsp://, rtsps://, http:// or https://.
+  # It must hold no password. Write {password} where a camera wants one in the path or query.
+  url: null
+  username: null
+  # A file that holds only the password. null: the systemd credential `microphone_password`, if there is one.
+  password_file: null
+  # For rtsps:// and https://, the authority that signed the certificate. null: those that the system trusts.
+  ca_file: null
 
 sounds:
   # Play a sound on each accept and reject.

@@ -1,12 +1,17 @@
 """Every setting, with its default and its range. config/edgevoice.yaml explains them."""
 
+import re
 from datetime import date
 from typing import Annotated, Literal, TypeAlias
+from urllib.parse import urlsplit
 
 from msgspec import Meta, Struct
 
 EngineName: TypeAlias = Literal["fused", "tespap", "symbolic"]
 SecurityLevel: TypeAlias = Literal["relaxed", "standard", "strict"]
+
+PASSWORD_MARK = "{password}"
+"""Stands for the password in the URL of a camera that wants it in the path or query."""
 
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True):
@@ -15,6 +20,37 @@ class Section(Struct, frozen=True, forbid_unknown_fields=True):
 
 class Microphone(Section, frozen=True):
     name: str | None = None
+    url: str | None = None
+    username: str | None = None
+    password_file: str | None = None
+    ca_file: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.name and (self.url or "://" in self.name):
+            raise ValueError("give either a sound card's `name` or a stream's `url`")
+        if self.url:
+            _check_stream_url(self.url)
+        elif self.username or self.password_file or self.ca_file:
+            raise ValueError("a login or ca_file needs the stream's `url`")
+
+
+def _check_stream_url(url: str) -> None:
+    """No message repeats the URL, which may hold a secret."""
+    # A password may hold any character, so a colon before an @ counts unless it clearly begins a port.
+    in_login = re.match(r"\w+://[^/\[]*:(?!\d+/).*@", url)
+    in_path = re.search(r"(?<![a-z])(password|passwd|pass|pwd)=(?!\{password\})[^&]", url, re.IGNORECASE)
+    if in_login or in_path:
+        raise ValueError(
+            "the url must not hold a password, which other users could read: set `username` and "
+            f"`password_file`, or write {PASSWORD_MARK} where the camera wants it in the path"
+        )
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("rtsp", "rtsps", "http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not (valid and url.isprintable() and len(url) <= 900):
+        raise ValueError("the url must be rtsp://, rtsps://, http:// or https://, then HOST[:PORT]/PATH")
 
 
 class Sounds(Section, frozen=True):

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 
-from edgevoice.adapters.microphone import Block, Microphone, open_microphone, uptime_s
+from edgevoice.adapters.microphone import Block, Fault, Microphone, open_microphone, uptime_s
 from edgevoice.errors import AudioError
 from edgevoice.settings import Settings
 
@@ -28,7 +28,7 @@ LONGEST_BACKLOG_S = 10
 ANSWER_S = 10
 
 _HEADER = struct.Struct("<II256s")  # Rate, channels, name.
-_BLOCK = struct.Struct("<Id?")  # Frames, capture time, after a gap.
+_BLOCK = struct.Struct("<Id?H")  # Frames, capture time, after a gap, and the length of a fault's text.
 _FINISHED = b"."
 
 log = logging.getLogger(__name__)
@@ -96,8 +96,9 @@ class Lender:
         self._greet(now_s)
         if not self._borrower:
             return now_s < self._deaf_until_s
-        self._unsent += _BLOCK.pack(len(block.audio), block.captured_s or now_s, block.after_gap)
-        self._unsent += block.audio.tobytes()
+        fault = f"{block.fault.health} {block.fault.message}".encode() if block.fault else b""
+        self._unsent += _BLOCK.pack(len(block.audio), block.captured_s or now_s, block.after_gap, len(fault))
+        self._unsent += block.audio.tobytes() + fault
         farewell = self._exchange(self._borrower)
         overdue = len(self._unsent) > self._most_unsent or now_s - self._lent_s > LONGEST_LOAN_S
         if farewell is not None or overdue:
@@ -152,9 +153,14 @@ class Borrowed:
         self.name: str = name.rstrip(b"\0").decode(errors="replace")
 
     def read(self, urgent: bool) -> Block:
-        frames, captured_s, after_gap = _BLOCK.unpack(self._receive(_BLOCK.size))
+        frames, captured_s, after_gap, fault_bytes = _BLOCK.unpack(self._receive(_BLOCK.size))
         audio = np.frombuffer(self._receive(4 * frames * self.channels), np.float32)
-        return Block(audio.reshape(frames, self.channels), captured_s, after_gap)
+        fault = Fault(*self._receive(fault_bytes).decode().split(" ", 1)) if fault_bytes else None
+        return Block(audio.reshape(frames, self.channels), captured_s, after_gap, fault=fault)
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._link.send(_FINISHED)
 
     def _receive(self, size: int) -> bytearray:
         data = bytearray()
@@ -172,7 +178,7 @@ class Borrowed:
 @contextmanager
 def any_microphone(
     directory: Path, settings: Settings, on_stall: Callable[[AudioError], None]
-) -> Iterator[Microphone | Borrowed]:
+) -> Iterator[Microphone]:
     """The running lock's microphone, or else the device itself, which no lock may then take."""
     with claim(directory, settings.device) as free:
         if free:
@@ -188,6 +194,6 @@ def any_microphone(
             raise AudioError(
                 "another edgevoice command holds the microphone; try again when it ends"
             ) from error
-        yield Borrowed(link)
-        with suppress(OSError):
-            link.send(_FINISHED)
+        borrowed = Borrowed(link)
+        yield borrowed
+        borrowed.close()

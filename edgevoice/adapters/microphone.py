@@ -11,9 +11,9 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
-from edgevoice.adapters.devices import Device, find_device, portaudio
+from edgevoice.adapters.devices import Device, find_device, open_stream, portaudio
 from edgevoice.errors import AudioError
 from edgevoice.settings import Microphone as MicrophoneSettings
 from edgevoice.values import Floats
@@ -24,7 +24,6 @@ NAP_S = 0.32
 STALE_S = 1.5
 """Audio older than this is never judged: whoever spoke may have gone."""
 STALL_S = 4
-PREFERRED_RATE_HZ = 48_000
 MOST_CARD_CHANNELS = 16
 """Sound servers and ALSA plug-ins claim 32 or more, and have no native count."""
 CLOCK_DRIFT = 0.02
@@ -36,6 +35,14 @@ def uptime_s() -> float:
 
 
 @dataclass(frozen=True, slots=True)
+class Fault:
+    """Why a source that mends itself gives no audio for now."""
+
+    health: str
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
 class Block:
     audio: Floats
     """Of shape (frames, channels)."""
@@ -44,13 +51,24 @@ class Block:
     after_gap: bool = False
     """Audio was lost just before it."""
     length_s: float = 0.0
+    fault: Fault | None = None
 
     @property
     def stale(self) -> bool:
         return self.captured_s is not None and uptime_s() - (self.captured_s - self.length_s) > STALE_S
 
 
-class Microphone:
+class Microphone(Protocol):
+    name: str
+    rate_hz: int
+    channels: int
+
+    def read(self, urgent: bool) -> Block: ...
+
+    def close(self) -> None: ...
+
+
+class SoundCard:
     """`on_stall` is called from another thread when PortAudio hangs. It must end the process."""
 
     def __init__(self, name: str | None, on_stall: Callable[[AudioError], None]) -> None:
@@ -63,7 +81,7 @@ class Microphone:
         with self._in_portaudio():
             self._stream = _open(self._device, self.channels)
             self._stream.start()
-        self.rate_hz = round(self._stream.samplerate)
+        self.rate_hz: int = round(self._stream.samplerate)
         self._nap_s = min(NAP_S, self._stream.latency / 3)
         self._read_s = 0.0
         self._captured_s: float | None = None
@@ -113,7 +131,12 @@ class Microphone:
 
 
 def open_microphone(settings: MicrophoneSettings, on_stall: Callable[[AudioError], None]) -> Microphone:
-    return Microphone(settings.name, on_stall)
+    if not settings.url:
+        return SoundCard(settings.name, on_stall)
+    from edgevoice.adapters.network.address import stream_address
+    from edgevoice.adapters.network.microphone import NetworkMicrophone
+
+    return NetworkMicrophone(stream_address(settings))
 
 
 def _open(device: Device, channels: int) -> Any:
@@ -130,16 +153,15 @@ def _open(device: Device, channels: int) -> Any:
                 latency=PERIOD_S * (PERIODS - 1),
             )
 
-    try:
-        # PortAudio calls 44.1 kHz the default wherever it works, though sound servers run at 48.
-        return at(PREFERRED_RATE_HZ)
-    except sounddevice.PortAudioError:
-        return at(device.rate_hz)
+    return open_stream(device, at)
 
 
 @contextmanager
 def _many_periods() -> Iterator[None]:
-    """PortAudio cuts ALSA's buffer in four, so a long buffer would deliver speech late."""
+    """PortAudio cuts ALSA's buffer in four, so a long buffer would deliver speech late.
+
+    The call is part of PortAudio's public pa_linux_alsa.h, which sounddevice does not wrap.
+    """
     if sys.platform != "linux":
         yield
         return

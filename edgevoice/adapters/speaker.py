@@ -5,15 +5,17 @@ import logging
 import queue
 import subprocess
 import threading
+import wave
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from edgevoice.adapters.devices import find_device, portaudio
+from edgevoice.adapters.devices import find_device, open_stream, portaudio
+from edgevoice.adapters.fresh_process import in_fresh_process
 from edgevoice.adapters.microphone import uptime_s
 from edgevoice.adapters.throttle import Throttle
 from edgevoice.errors import AudioError
@@ -48,17 +50,16 @@ def tones(pitches_hz: Sequence[int]) -> Clip:
 
 def spoken(digits: Sequence[int]) -> Clip:
     """A synthetic voice. The user's own recordings would hand the answer to whoever is at the door."""
-    import soundfile
-
     text = " ".join(map(str, digits)).encode()
     command = ["espeak-ng", "--stdout", "-v", "en-us", "-s", "140", "-g", "12"]
     try:
-        wave = subprocess.run(command, input=text, capture_output=True, check=True, timeout=5).stdout
-        audio, rate_hz = soundfile.read(io.BytesIO(wave), dtype="float32")
-    except (OSError, subprocess.SubprocessError, soundfile.LibsndfileError) as error:
+        output = subprocess.run(command, input=text, capture_output=True, check=True, timeout=5).stdout
+        with wave.open(io.BytesIO(output)) as file:
+            pcm, rate_hz = np.frombuffer(file.readframes(len(output)), "<i2"), file.getframerate()
+    except (OSError, subprocess.SubprocessError, wave.Error, EOFError) as error:
         raise AudioError("cannot speak the prompt; try: sudo apt install espeak-ng") from error
     # The answer is heard only from the end of the clip, so it must not end in silence.
-    return np.trim_zeros(audio)[:, None], rate_hz
+    return np.trim_zeros(pcm).astype(np.float32)[:, None] / np.float32(32_768), rate_hz
 
 
 def cue_clips(settings: Sounds) -> dict[str, Clip]:
@@ -67,8 +68,32 @@ def cue_clips(settings: Sounds) -> dict[str, Clip]:
         if path:
             from edgevoice.adapters.audio_files import read_audio
 
-            clips[name] = read_audio(path, LONGEST_SOUND_S)
+            # FFmpeg would add 20 MB to the lock for good.
+            clips[name] = in_fresh_process(read_audio, path, LONGEST_SOUND_S)
     return clips
+
+
+def play_clip(clip: Clip, name: str | None) -> str:
+    """Returns the speaker's name once the clip has left it."""
+    import soxr
+
+    audio, clip_rate_hz = clip
+    device, sounddevice = find_device("speaker", name), portaudio()
+
+    def at(rate_hz: int) -> Any:
+        return sounddevice.OutputStream(
+            rate_hz, device=device.index, channels=1, dtype="float32", latency=PLAYBACK_LATENCY_S
+        )
+
+    try:
+        # Opened for each sound: an open stream would keep the amplifier and the CPU awake.
+        with open_stream(device, at) as stream:
+            mono = soxr.resample(audio.mean(axis=1), clip_rate_hz, stream.samplerate)
+            # Stopping may discard what is still buffered, so silence pushes the sound through first.
+            stream.write(np.pad(mono, (0, round(stream.latency * stream.samplerate))))
+    except sounddevice.PortAudioError as error:
+        raise AudioError(f"the speaker {device.name!r} failed: {error.args[0]}") from error
+    return device.name
 
 
 class Speaker:
@@ -100,25 +125,15 @@ class Speaker:
         while True:
             sound = self._waiting.get()
             try:
-                self._sound(
-                    *(spoken(sound.digits) if isinstance(sound, Prompt) else self._clips[sound.sound])
-                )
+                self._sound(spoken(sound.digits) if isinstance(sound, Prompt) else self._clips[sound.sound])
             except AudioError as error:
                 self._throttle.warning(str(error))
             self._played.append(Played(sound, uptime_s()))
 
-    def _sound(self, audio: Floats, rate_hz: int) -> None:
-        import soxr
-
-        device = find_device("speaker", self._name)
-        mono = soxr.resample(audio.mean(axis=1), rate_hz, device.rate_hz)
-        sounddevice = portaudio()
+    def _sound(self, clip: Clip) -> None:
         try:
-            # Opened for each sound: an open stream would keep the amplifier and the CPU awake.
-            with sounddevice.OutputStream(
-                device.rate_hz, device=device.index, channels=1, dtype="float32", latency=PLAYBACK_LATENCY_S
-            ) as stream:
-                # Stopping may discard what is still buffered, so silence pushes the sound through first.
-                stream.write(np.pad(mono, (0, round(stream.latency * device.rate_hz))))
-        except sounddevice.PortAudioError as error:
-            raise AudioError(f"the speaker {device.name!r} failed: {error.args[0]}") from error
+            play_clip(clip, self._name)
+        except AudioError:
+            # PortAudio lists devices once, and listing them again would end capture. A new process
+            # sees a speaker that was plugged in since.
+            in_fresh_process(play_clip, clip, self._name)

@@ -18,16 +18,18 @@ KINDS: tuple[Kind, ...] = ("microphone", "speaker")
 def command(settings: Settings, as_json: bool) -> None:
     """List the names that microphone.name and sounds.speaker accept. Part of a name will do.
 
-    A device that another program holds, such as the running lock, is not listed.
+    A device that another program holds, such as the running lock, is not listed. Identical cards are
+    listed with their USB ports.
     """
     for kind in KINDS:
         devices = list_devices(kind)
         if not devices:
             warn(f"no free {kind} found; `edgevoice doctor` says more")
         for device in devices:
+            name = device.name_among(devices)
             if as_json:
-                fields = {name: getattr(device, name) for name in ("name", "channels", "rate_hz", "default")}
-                click.echo(msgspec.json.encode({"kind": kind, **fields}).decode())
+                fields = {field: getattr(device, field) for field in ("channels", "rate_hz", "default")}
+                click.echo(msgspec.json.encode({"kind": kind, "name": name, **fields}).decode())
             else:
                 default = "  (default)" if device.default else ""
-                click.echo(f"{kind:<10}  {printable(device.name)}{default}")
+                click.echo(f"{kind:<10}  {printable(name)}{default}")

@@ -92,7 +92,7 @@ def test_listening_loads_no_video_codec(live_lock, owner_store):
 def test_a_card_that_refuses_48_khz_is_opened_at_its_own_rate(launch, doorway, owner_store):
     # No ALSA plug-in refuses a rate, so the lock asks for one that PulseAudio cannot give.
     code = (
-        "from edgevoice.adapters import microphone; microphone.PREFERRED_RATE_HZ = 999_999;"
+        "from edgevoice.adapters import devices; devices.PREFERRED_RATE_HZ = 999_999;"
         "from edgevoice.cli import main; main()"
     )
     lock = launch(*run_args(owner_store), command=(sys.executable, "-c", code), env=doorway.env)
@@ -186,7 +186,7 @@ class Card:
 def open_card(monkeypatch, card):
     monkeypatch.setattr(microphone, "find_device", lambda *_: CARDS[0])
     monkeypatch.setattr(microphone, "_open", lambda *_: card)
-    return microphone.Microphone(None, on_stall=pytest.fail)
+    return microphone.SoundCard(None, on_stall=pytest.fail)
 
 
 def test_an_overflow_restarts_the_stream_and_is_marked(monkeypatch):

@@ -1,0 +1,1 @@
+"""A camera's or doorbell's RTSP or HTTP stream as the microphone."""
