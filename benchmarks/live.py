@@ -130,22 +130,24 @@ def scenes(seconds: float = 30) -> dict[str, np.ndarray]:
     return {"quiet": quiet, "steady_noise": hiss(seconds, 0.03), "speech": speech[: len(quiet)] + quiet}
 
 
-def listening_cost(
-    store: Path, audio: np.ndarray, settings: str = "", settle_s: float = 4
-) -> dict[str, float]:
+def listening_cost(store: Path, audio: np.ndarray, settings: str = "") -> dict[str, float]:
     """Per cent of one core while `audio` plays, and the peak resident memory."""
     with _door(store) as (doorway, broker, copy), _lock(doorway, broker, copy, settings) as lock:
         lock.wait_for_log("listening").wait_for_log("connected")
-        clock = ctypes.c_int()
-        ctypes.CDLL(None).clock_getcpuclockid(lock.popen.pid, ctypes.byref(clock))
         doorway.start_playing(audio)
-        time.sleep(settle_s)
-        cpu_s, wall_s = time.clock_gettime(clock.value), time.monotonic()
-        time.sleep(len(audio) / RATE_HZ - settle_s)
-        share = (time.clock_gettime(clock.value) - cpu_s) / (time.monotonic() - wall_s)
-        if lock.popen.poll() is not None or "dropped" in lock.log:
-            raise SystemExit(f"the lock did not hear it all, so the figure would flatter it:\n{lock.log}")
-        return {"cpu_percent": 100 * share, "peak_mb": lock.memory_mb()}
+        return cost_while_hearing(lock, len(audio) / RATE_HZ)
+
+
+def cost_while_hearing(lock: Process, seconds: float, settle_s: float = 4) -> dict[str, float]:
+    clock = ctypes.c_int()
+    ctypes.CDLL(None).clock_getcpuclockid(lock.popen.pid, ctypes.byref(clock))
+    time.sleep(settle_s)
+    cpu_s, wall_s = time.clock_gettime(clock.value), time.monotonic()
+    time.sleep(seconds - settle_s)
+    share = (time.clock_gettime(clock.value) - cpu_s) / (time.monotonic() - wall_s)
+    if lock.popen.poll() is not None or "dropped" in lock.log or "cannot hear" in lock.log:
+        raise SystemExit(f"the lock did not hear it all, so the figure would flatter it:\n{lock.log}")
+    return {"cpu_percent": 100 * share, "peak_mb": lock.memory_mb()}
 
 
 def start(store: Path, runs: int = 7) -> dict[str, float]:

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 import soundfile
 import soxr
+from fixtures.ears import likeness
 from fixtures.voices import OWNER, STRANGER, save, speak
 from hypothesis import given
 from hypothesis import strategies as st
@@ -154,17 +155,6 @@ SAVED = {
     "mp3 with an id3v1 tag": lambda wav: ffmpeg("-f mp3")(wav) + ID3V1,
     **{f"{bits} bit flac": flac(bits) for bits in (12, 20, 32)},
 }
-
-
-def likeness(audio, rate_hz, clean):
-    """The correlation of the two at the best lag, in the band that a telephone passes."""
-    loudest = audio[:, audio.var(axis=0).argmax()]
-    first, second = (
-        np.fft.rfft(soxr.resample(x, hz, 8000), 80_000)[3000:34_000]
-        for x, hz in ((loudest, rate_hz), (clean, 16_000))
-    )
-    lags = np.fft.ifft(first * second.conj(), 320_000, norm="forward")
-    return np.abs(lags).max() / np.linalg.norm(first) / np.linalg.norm(second)
 
 
 @pytest.mark.parametrize("saved", SAVED)

@@ -13,9 +13,10 @@ import click
 import numpy as np
 
 from edgevoice.adapters.config import store_path
-from edgevoice.adapters.lending import Borrowed, any_microphone
+from edgevoice.adapters.lending import any_microphone
 from edgevoice.adapters.microphone import Microphone, uptime_s
 from edgevoice.cli import warn
+from edgevoice.dsp.acoustics import flattened_share
 from edgevoice.enrollment import clipped_share
 from edgevoice.errors import AudioError
 from edgevoice.pipeline import FrontEnd
@@ -25,7 +26,9 @@ from edgevoice.values import RATE_HZ, Chunk, Floats, Utterance
 METER_CELLS = 35
 METER_FLOOR_DB = -70
 SILENCE_DB = -200.0
-MOST_BLOCKS = 2000
+MOST_BLOCKS = 1000
+OUTAGE_S = 8
+"""Long enough for a stream to reconnect."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +40,8 @@ class Heard:
     """Of each block, relative to full scale."""
     broken: bool
     """Audio was lost during the utterance."""
+    flattened: float = 0.0
+    """The share of the utterance that was clipped at any level."""
 
 
 def level_db(audio: Floats) -> float:
@@ -52,7 +57,7 @@ def meter(decibels: float, clipping: bool) -> str:
 
 
 class Ear:
-    def __init__(self, settings: Settings, microphone: Microphone | Borrowed) -> None:
+    def __init__(self, settings: Settings, microphone: Microphone) -> None:
         self.microphone = microphone
         self._front_end = FrontEnd(settings.endpoints, microphone.rate_hz, microphone.channels)
         self._frames = 0
@@ -66,33 +71,40 @@ class Ear:
             _draw("")
 
     def _listen(self, wait_s: float) -> Heard:
-        asked_s = uptime_s()
-        clipping: deque[tuple[int, float]] = deque(maxlen=MOST_BLOCKS)
+        asked_s = heard_s = uptime_s()
+        recorded: deque[tuple[int, Floats]] = deque(maxlen=MOST_BLOCKS)
         levels_db: list[float] = []
         broken = False
         while True:
             block = self.microphone.read(urgent=True)
             broken = self._speaking and (broken or block.after_gap)
+            if not block.fault:
+                heard_s = uptime_s()
+            elif uptime_s() - heard_s > OUTAGE_S:
+                raise AudioError(block.fault.message)
             self._frames += len(block.audio)
             fresh = block.captured_s is not None and block.captured_s >= asked_s
             if len(block.audio) and fresh:
                 levels_db.append(level_db(block.audio))
-                share = clipped_share(block.audio)
-                clipping.append((self._frames * RATE_HZ // self.microphone.rate_hz, share))
-                _draw(meter(levels_db[-1], share > 0))
+                recorded.append((self._frames * RATE_HZ // self.microphone.rate_hz, block.audio))
+                _draw(meter(levels_db[-1], clipped_share(block.audio) > 0))
             for item in self._front_end.push(block.audio):
                 self._speaking = isinstance(item, Chunk)
                 if isinstance(item, Utterance) and fresh:
-                    shares = [share for position, share in clipping if item.start < position <= item.end]
-                    return Heard(item, _mean(shares), levels_db, broken)
-            if not self._speaking and uptime_s() - asked_s > wait_s:
-                return Heard(None, _mean([share for _, share in clipping]), levels_db, broken=False)
+                    said = [audio for position, audio in recorded if item.start < position <= item.end]
+                    return Heard(item, _clipped(said), levels_db, broken, _flattened(said))
+            if not (self._speaking or block.fault) and uptime_s() - asked_s > wait_s:
+                return Heard(None, _clipped([audio for _, audio in recorded]), levels_db, broken=False)
 
 
 @contextmanager
 def open_ear(settings: Settings) -> Iterator[Ear]:
     with any_microphone(store_path(settings), settings, _give_up) as microphone:
-        yield Ear(settings, microphone)
+        if not (fault := microphone.read(urgent=True).fault):
+            yield Ear(settings, microphone)
+    # Raised only once a loan has been returned, or the lock would stay deaf for a while.
+    if fault:
+        raise AudioError(fault.message)
 
 
 def _give_up(error: AudioError) -> NoReturn:
@@ -106,5 +118,14 @@ def _draw(line: str) -> None:
         click.echo(f"\r{line}\x1b[K", nl=False, err=True)
 
 
-def _mean(values: list[float]) -> float:
-    return sum(values) / len(values) if values else 0.0
+def _clipped(blocks: list[Floats]) -> float:
+    return clipped_share(np.concatenate(blocks)) if blocks else 0.0
+
+
+def _flattened(blocks: list[Floats]) -> float:
+    """The least of any live channel's, since the lock passes over one that is faulty."""
+    if not blocks:
+        return 0.0
+    channels = np.concatenate(blocks).T
+    spreads = channels.std(axis=1)
+    return min(map(flattened_share, channels[spreads >= spreads.max() / 10]))

@@ -6,11 +6,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import soxr
+from fixtures.ears import heard_in
 from fixtures.voices import speak
 
 from edgevoice.adapters.store import Store
-from edgevoice.cli.checks import audio as audio_checks
 from edgevoice.cli.checks import store as store_checks
+from edgevoice.cli.checks.hearing import hearing_findings
 from edgevoice.cli.listening import Heard
 from edgevoice.events import GuardState
 from edgevoice.settings import Settings
@@ -31,7 +33,18 @@ def test_a_sound_installation_passes_while_the_lock_runs(live_lock, launch, door
     doorway.play(speak(take=3))
     assert doctor.finish() == 0, doctor.out
     found = {row["check"]: row for row in doctor.rows}
-    assert set(found) == {"config", "broker", "tls", "store", "clock", "microphone", "level", "noise"}
+    assert set(found) == {
+        "config",
+        "broker",
+        "tls",
+        "store",
+        "clock",
+        "microphone",
+        "level",
+        "noise",
+        "bandwidth",
+        "echo",
+    }
     assert {row["status"] for check, row in found.items() if check != "clock"} == {"ok"}
     assert "through the running lock" in found["microphone"]["detail"]
     assert (lock.stop(), lock.rows) == (0, [])
@@ -66,7 +79,30 @@ def test_a_bad_config_is_a_failed_check(cli, tmp_path):
 )
 def test_level_and_noise(speech, clipped, background_db, speech_db, statuses):
     heard = Heard(speech, clipped, [background_db, speech_db] * 20, broken=False)
-    assert [finding.status for finding in audio_checks.sound_levels(heard)] == statuses
+    assert [finding.status for finding in hearing_findings(heard, camera=False)][:2] == statuses
+
+
+def in_a_stairwell(speech):
+    echo = np.random.default_rng(0).normal(size=9600) * 10 ** (-3 * np.arange(9600) / 9600)
+    return np.convolve(speech, echo / np.linalg.norm(echo))[: len(speech)]
+
+
+@pytest.mark.parametrize(
+    ("fault", "named"),
+    [
+        (lambda x: x, {}),
+        (lambda x: x / 100 + 0.2, {}),
+        (lambda x: np.clip(x * 10, -1, 1), {"level": "lower the gain"}),
+        (lambda x: np.clip(x * 10, -1, 1) / 5, {"level": "boost"}),
+        (lambda x: soxr.resample(soxr.resample(x, 16_000, 8000), 8000, 16_000), {"bandwidth": "4 kHz only"}),
+        (in_a_stairwell, {"echo": "away from walls"}),
+    ],
+    ids=["clean", "faint", "clipped", "clipped early", "telephone", "stairwell"],
+)
+def test_clipping_bandwidth_and_echo_are_each_named_with_a_cure(fault, named):
+    findings = hearing_findings(heard_in(fault(speak("six short steps"))), camera=False)
+    found = {finding.check: finding.detail for finding in findings if finding.status != "ok"}
+    assert set(found) == set(named) and all(named[check] in found[check] for check in named), found
 
 
 def test_a_clock_that_went_back_fails(owner_store, monkeypatch):
