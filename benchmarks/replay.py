@@ -4,7 +4,8 @@ usage: python -m benchmarks.replay TRIALS SPLIT      (the corpus split from whic
 
 Each file goes through the real pipeline, which finds its span. Two memories of 2,000 prints are searched.
 `everyone` holds every take of every speaker. `one phrase` is the worst case: it holds one speaker's takes
-of one phrase. Both are filled up with enrolment words, joined anew at speeds within 6%.
+of one phrase, in quiet and at the door. Both are filled up with enrolment words, joined anew at speeds
+within 6%. It needs sox and ffmpeg.
 """
 
 import io
@@ -25,7 +26,7 @@ from edgevoice.engines import load_engine
 from edgevoice.events import AttemptPrint
 from edgevoice.pipeline import Verifier, speech_in
 from edgevoice.policy.prints import FRAME, HOP, LOW_RATE_HZ, Sound, make_print
-from edgevoice.policy.replay import COPY_LIKENESS, ReplayMemory, print_rows
+from edgevoice.policy.replay import ReplayMemory, print_rows
 from edgevoice.settings import Settings
 from edgevoice.values import RATE_HZ, Attempt, Ended
 
@@ -52,6 +53,12 @@ def through_mp3(audio):
 def at_tempo(audio, tempo):
     raw = ["-t", "f64", "-r", str(RATE_HZ), "-c", "1", "-"]
     command = ["sox", "-V0", *raw, *raw, "tempo", "-s", str(tempo)]
+    return np.frombuffer(subprocess.check_output(command, input=audio.astype(float).tobytes()))
+
+
+def through_ffmpeg(audio, effect):
+    raw = ["-f", "f64le", "-ar", str(RATE_HZ), "-ac", "1"]
+    command = ["ffmpeg", "-v", "error", *raw, "-i", "-", "-af", effect, *raw, "-"]
     return np.frombuffer(subprocess.check_output(command, input=audio.astype(float).tobytes()))
 
 
@@ -99,7 +106,7 @@ class Simulation:
     def enrol(self, phrase):
         """The phrase's roster, and the prints of its takes."""
         takes = takes_in(self.trials / "enroll" / phrase)
-        model = self.engine.model([self.engine.features(take) for take in takes])
+        model = self.engine.enroll(takes)
         return self.engine.roster({"owner": model}), [make_print(take.speech) for take in takes]
 
     def hear(self, roster, audio):
@@ -114,15 +121,18 @@ class Simulation:
         return max(spoken, key=len, default=np.zeros(0, np.float32)), False
 
     def copies(self, quiet, door):
-        sign = self.rng.choice([-1, 1])
+        sign, change = self.rng.choice([-1, 1]), self.rng.uniform(0.9, 1.1)
         changed = {
             "MP3, 32 kbit/s": through_mp3(quiet),
             "300-3,400 Hz": band_limited(quiet, 300, 3400),
             "700-7,000 Hz, overdriven": np.tanh(band_limited(quiet, 700, 7000) * 20),
-            "speed within 2%": at_speed(quiet, self.rng.uniform(0.98, 1.02)),
-            "speed 2% off": at_speed(quiet, 1 + 0.02 * sign),
-            "speed 4% off": at_speed(quiet, 1 + 0.04 * sign),
-            "tempo 3% off": at_tempo(quiet, 1 + 0.03 * sign),
+            "speed within 10%": at_speed(quiet, change),
+            "speed 10% off": at_speed(quiet, 1 + 0.1 * sign),
+            "tempo within 10%, sox": at_tempo(quiet, change),
+            "tempo 10% off, sox": at_tempo(quiet, 1 + 0.1 * sign),
+            "tempo within 10%, atempo": through_ffmpeg(quiet, f"atempo={change}"),
+            "tempo within 10%, vocoder": through_ffmpeg(quiet, f"rubberband=tempo={change}"),
+            "pitch 5% off": through_ffmpeg(quiet, f"rubberband=pitch={1 + 0.05 * sign}"),
             "nothing below 1.5 kHz": band_limited(quiet, 1500, 7000, order=16),
         }
         return {"door file": door} | {name: self.at_door(audio) for name, audio in changed.items()}
@@ -139,25 +149,31 @@ def measure(trials, split):
     phrases = {phrase: simulation.enrol(phrase) for phrase in dict.fromkeys(take.parent for take in takes)}
     heard = {take: simulation.hear(phrases[take.parent][0], read(trials / "quiet" / take)) for take in takes}
     remembered = {take: make_print(samples) for take, (samples, _) in heard.items()}
+    doors = {take: simulation.hear(phrases[take.parent][0], read(trials / "door" / take)) for take in takes}
+    door_prints = {take: make_print(samples) for take, (samples, _) in doors.items()}
     fillers = {phrase: list(simulation.fillers(phrase)) for phrase in phrases}
     mixed = [data for group in zip(*fillers.values(), strict=True) for data in group][:CAPACITY]
     enrolled = [data for _, prints in phrases.values() for data in prints]
 
+    fresh_scores = []
+
     def note(name, samples, passed, memories, *original):
         sound = Sound(samples)
-        likenesses = [sound.likeness(print_rows([*memory, *original])) for memory in memories]
-        outcomes[name].append([*(likeness >= COPY_LIKENESS for likeness in likenesses), passed])
+        rows = [print_rows([*memory, *original]) for memory in memories]
+        outcomes[name].append([*map(sound.is_copy, rows), passed])
+        if not original:
+            fresh_scores.append([sound.likeness(rows[-1]), sound.stretched_likeness(rows[-1])])
 
     for take in takes:
         roster, own = phrases[take.parent]
         others = [other for other in takes if other != take]
-        alike = [remembered[other] for other in others if other.parent == take.parent]
+        alike = [prints[o] for o in others if o.parent == take.parent for prints in (remembered, door_prints)]
         memories = (
             enrolled + ([remembered[other] for other in others] + mixed)[:CAPACITY],
             own + (alike + fillers[take.parent])[:CAPACITY],
         )
         quiet, door = (read(trials / name / take) for name in ("quiet", "door"))
-        at_door = simulation.hear(roster, door)
+        at_door = doors[take]
         note("fresh, quiet", *heard[take], memories)
         note("fresh, door", *at_door, memories)
         for name, audio in simulation.copies(quiet, door).items():
@@ -166,11 +182,16 @@ def measure(trials, split):
             "door after another door",
             *simulation.hear(roster, simulation.at_door(quiet)),
             memories,
-            make_print(at_door[0]),
+            door_prints[take],
         )
+        change = simulation.rng.uniform(0.9, 1.1)
+        for name, alter in (("speed", at_speed), ("tempo", at_tempo)):
+            copy = simulation.hear(roster, simulation.at_door(alter(quiet, change)))
+            note(f"{name}, after another door", *copy, memories, door_prints[take])
         tones = sounded(remembered[take])
         tones = tones / max(1e-9, 4 * np.abs(tones).max()) + simulation.rng.normal(0, 2.5e-4, len(tones))
         note("a print, sounded", *simulation.hear(roster, tones), memories, remembered[take])
+    print("highest scores of fresh takes, plain and stretched:", *np.sort(fresh_scores, 0)[-4:].T.round(2))
     return outcomes, costs([samples for samples, _ in heard.values()], mixed)
 
 
@@ -180,7 +201,7 @@ def costs(takes, prints):
     rows, sounds = print_rows(prints), [Sound(take) for take in takes]
     jobs = {
         "make a print": (Sound, takes),
-        "search a full memory": (lambda sound: sound.likeness(rows), sounds),
+        "search a full memory": (lambda sound: sound.is_copy(rows), sounds),
         "load a full memory": (lambda saved: ReplayMemory(CAPACITY, saved), [entries] * 20),
     }
     return {name: np.median([cpu_ms(job, item) for item in items]) for name, (job, items) in jobs.items()}

@@ -32,10 +32,10 @@ EV_INLINE void draw_map(const ev_replay_sound *sound, int8_t *map) {
     memset(map, 0, EV_REPLAY_MAP_BYTES);
     int32_t below[BINS], bins = 1;
     float above[BINS];
-    for (; bins < BINS && (below[bins] = (int32_t)((float)bins * sound->speed)) + 1 < BINS; bins++)
-        above[bins] = (float)bins * sound->speed - (float)below[bins];
+    for (; bins < BINS && (below[bins] = (int32_t)((float)bins * sound->pitch)) + 1 < BINS; bins++)
+        above[bins] = (float)bins * sound->pitch - (float)below[bins];
     for (int column = 0; column < COLUMNS; column++) {
-        int32_t frame = nearest(sound->centre + 2.0f * (float)(column - MIDDLE) / sound->speed);
+        int32_t frame = nearest(sound->centre + 2.0f * (float)(column - MIDDLE) / sound->tempo);
         if (frame < 0 || frame >= sound->frames) continue;
         const float *row = sound->contrast + frame * BINS;
         float low[BINS], high[BINS];
@@ -47,11 +47,11 @@ EV_INLINE void draw_map(const ev_replay_sound *sound, int8_t *map) {
     }
 }
 
-EV_HOT void ev_replay_scan(const ev_replay_sound *sound, const uint8_t *prints, const int32_t *chosen, int32_t count,
-                           int8_t *map, int32_t *fits, float *centres) {
+EV_HOT void ev_replay_scan(const ev_replay_sound *sound, const uint8_t *prints, int32_t count, int8_t *map,
+                           int32_t *fits, float *centres) {
     draw_map(sound, map);
     for (int32_t index = 0; index < count; index++) {
-        const uint8_t *print = prints + (int64_t)chosen[index] * (3 * PEAKS + 1);
+        const uint8_t *print = prints + (int64_t)index * (3 * PEAKS + 1);
         int32_t starts[PEAKS];
         for (int peak = 0; peak < PEAKS; peak++) starts[peak] = print[PEAKS + peak] * COLUMNS + print[peak];
         int16_t totals[SHIFTS] = {0};
@@ -70,12 +70,12 @@ EV_HOT void ev_replay_scan(const ev_replay_sound *sound, const uint8_t *prints, 
         }
         int32_t shift = best & (SHIFTS - 1);
         fits[index] = (best - shift) / SHIFTS;
-        centres[index] = sound->centre + 2.0f * (float)(shift - SHIFTS / 2) / sound->speed;
+        centres[index] = sound->centre + 2.0f * (float)(shift - SHIFTS / 2) / sound->tempo;
     }
 }
 
 EV_INLINE float frame_of(const ev_replay_sound *sound, float centre, int step) {
-    return centre + (float)(step - 128) * (2.0f / sound->speed);
+    return centre + (float)(step - 128) * (2.0f / sound->tempo);
 }
 
 /* The index of a cell, or -1 if the sound has no such cell. */
@@ -88,7 +88,7 @@ EV_INLINE float refined(const ev_replay_sound *sound, const uint8_t *print, floa
     float fits[5] = {0};
     for (int peak = 0; peak < PEAKS; peak++) {
         int32_t frame = nearest(frame_of(sound, centre, print[peak]));
-        int32_t bin = nearest(print[PEAKS + peak] * sound->speed);
+        int32_t bin = nearest(print[PEAKS + peak] * sound->pitch);
         for (int shift = 0; shift < 5; shift++) {
             int32_t cell = cell_at(sound, frame + shift - 2, bin);
             if (cell >= 0) fits[shift] += sound->contrast[cell];
@@ -122,9 +122,9 @@ EV_INLINE int hear_peaks(const ev_replay_sound *sound, const uint8_t *print, flo
     for (int peak = 0; peak < PEAKS; peak++) {
         uint8_t step = print[peak], bin = print[PEAKS + peak];
         float at = frame_of(sound, centre, step);
-        int32_t cell = cell_at(sound, nearest(at), nearest(bin * sound->speed));
+        int32_t cell = cell_at(sound, nearest(at), nearest(bin * sound->pitch));
         if (cell < 0 || !sound->phase[cell]) continue;
-        float turns_per_frame = bin * sound->speed * TURNS_PER_BIN_FRAME;
+        float turns_per_frame = bin * sound->pitch * TURNS_PER_BIN_FRAME;
         float frames_apart = range.frames_apart + (at - centre) * range.speed_apart;
         uint16_t drift = angle_of(turns_per_frame * frames_apart);
         int32_t error = (sound->phase[cell] - print[2 * PEAKS + peak]) * 256 +

@@ -14,13 +14,14 @@ typedef struct {
     const uint8_t *phase;  /* at the frame's middle; 0 where the cell is lost in noise */
     int32_t frames;
     float centre;          /* the frame on which a print's centre is expected, within 64 frames */
-    float speed;           /* how much faster than the original a copy is supposed to run */
+    float pitch;           /* how much higher than the original a copy is supposed to be */
+    float tempo;           /* and how much faster; a change of speed changes both alike */
 } ev_replay_sound;
 
-/* For each chosen print, the frame on which its centre fits best, and how much contrast lies under its
+/* For each print, the frame on which its centre fits best, and how much contrast lies under its
    peaks there. `map` is scratch space. */
-void ev_replay_scan(const ev_replay_sound *sound, const uint8_t *prints, const int32_t *chosen, int32_t count,
-                    int8_t *map, int32_t *fits, float *centres);
+void ev_replay_scan(const ev_replay_sound *sound, const uint8_t *prints, int32_t count, int8_t *map, int32_t *fits,
+                    float *centres);
 
 /* How well the sound repeats the phase differences between a print's peaks of like frequency and unlike
    time, in standard deviations above chance. A room or loudspeaker leaves those differences alone.

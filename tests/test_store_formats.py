@@ -2,10 +2,12 @@
 
 import shutil
 import sqlite3
+import subprocess
 from contextlib import closing
 from pathlib import Path
 
 import pytest
+from fixtures.daemon import hiss, verdicts
 from fixtures.rig import Rig
 from fixtures.stores import contents, outcome
 from fixtures.voices import save, speak
@@ -66,6 +68,15 @@ def test_commands_that_only_read_leave_format_1_untouched(first, cli, tmp_path):
 def test_a_lock_that_has_only_started_leaves_a_store_that_the_old_release_opens(first, piped_lock):
     assert piped_lock(first.directory).finish() == 0
     assert query(first, "PRAGMA user_version") == [(1,)]
+
+
+def test_a_read_only_store_of_format_1_still_opens_the_door_unsigned(first, small_disk, piped_lock):
+    directory = shutil.copytree(first.directory, small_disk / "store")
+    subprocess.run(["mount", "-o", "remount,ro", small_disk], check=True)
+    lock = piped_lock(directory)
+    lock.feed(hiss(31), speak(PHRASE, take=3), speak(PHRASE, take=3))
+    assert (lock.finish(), verdicts(lock.rows)) == (0, [ZOE, "replay"])
+    assert "decisions go unsigned" in lock.log and "signature" not in lock.rows[0]
 
 
 def test_the_first_door_to_save_takes_over_the_lockout_and_history(first):

@@ -5,7 +5,8 @@ loudspeaker turns each frequency's phase by a fixed angle, so a copy keeps the p
 peaks of one frequency, even seconds apart. Nobody can say a phrase twice with such precision.
 """
 
-from collections.abc import Iterator
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import soxr
@@ -13,6 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from edgevoice.kernel import ffi, lib, pointer
+from edgevoice.policy.tempo import TEMPOS, stretched_fit
 from edgevoice.values import RATE_HZ, Floats, Samples
 
 PRINT_VERSION = 2
@@ -33,11 +35,14 @@ CONTRAST_GAIN, ONSET_GAIN = 0.7, 0.15
 TILT = 0.7
 """How far weak bands are raised when peaks are chosen, so that no one band holds them all."""
 
-SPEEDS = (1.0, 0.986, 1.014)
 SPEED_SPREAD = 0.007
-SHORTLIST, PLAIN_CANDIDATES, SPEED_CANDIDATES = 400, 24, 3
-SPEED_HANDICAP = 1.5
-"""What trying hundreds of speeds adds to a fresh take's best score."""
+SPEEDS = tuple((1 + 2 * SPEED_SPREAD) ** step for step in range(-8, 8))
+"""Each stands for all within SPEED_SPREAD of it, so together they cover 10% either way."""
+PLAIN_CANDIDATES, SPEED_CANDIDATES, TEMPO_CANDIDATES = 24, 9, 3
+SPEED_HANDICAP = 2.5
+"""What trying thousands of speeds adds to a fresh take's best score."""
+COPY_LIKENESS, STRETCHED_LIKENESS = 11.0, 1.35
+"""Above the highest scores of fresh takes, which benchmarks/replay.py prints for a split."""
 
 # A print of a short or noisy take fits even its own copy poorly, so it is ranked against its own best.
 _FIT_WEIGHTS = np.maximum(np.linspace(0, 1, 256, dtype=np.float32), 0.3) ** -1.3
@@ -53,6 +58,13 @@ def _band_mean(width: int) -> Floats:
 
 
 _NEIGHBOURS, _BAND = _band_mean(9), _band_mean(15)
+
+
+class _Candidate(NamedTuple):
+    sound: Any
+    """The kernel's view of the sound, under one change."""
+    row: NDArray[np.uint8]
+    centre: float
 
 
 class Sound:
@@ -82,36 +94,54 @@ class Sound:
         own_fit = self._contrast[2 * steps, bins].clip(0, 1).sum() / PEAKS
         self.print = bytes([PRINT_VERSION]) + rows.tobytes() + bytes([int(255 * own_fit)])
 
+    def is_copy(self, prints: NDArray[np.uint8]) -> bool:
+        """Each row of `prints` is a print less its first byte."""
+        return self.likeness(prints) >= COPY_LIKENESS or self.stretched_likeness(prints) >= STRETCHED_LIKENESS
+
     def likeness(self, prints: NDArray[np.uint8]) -> float:
-        """How surely this is a copy of one of the prints, in standard deviations above chance.
+        """How surely this is one of the prints played at some speed, in standard deviations above chance."""
+        plain = [
+            lib.ev_replay_coherence(found.sound, pointer(found.row), found.centre)
+            for found in self._candidates(prints, [(1.0, 1.0)], PLAIN_CANDIDATES)
+        ]
+        at_speeds = [
+            lib.ev_replay_coherence_at_speeds(found.sound, pointer(found.row), found.centre, SPEED_SPREAD)
+            for found in self._candidates(prints, [(speed, speed) for speed in SPEEDS], SPEED_CANDIDATES)
+        ]
+        return float(max([0.0, *plain, *(score - SPEED_HANDICAP for score in at_speeds)]))
 
-        Each row of `prints` is a print less its first byte.
-        """
-        return max(self._scores(prints)) if len(prints) else 0.0
-
-    def _scores(self, prints: NDArray[np.uint8]) -> Iterator[float]:
-        """Levels pick a few candidates out of all the prints, and phases then judge those."""
-        contrast, phase = pointer(self._contrast), pointer(self._phase)
-        sound = ffi.new("ev_replay_sound *", (contrast, phase, len(self._phase), self._centre_frame))
-        scratch = pointer(np.empty(lib.EV_REPLAY_MAP_BYTES, np.int8))
-        first, chosen = pointer(prints), np.arange(len(prints), dtype=np.int32)
-        weights = -_FIT_WEIGHTS[prints[:, -1]]
-        for speed in SPEEDS:
-            sound.speed = speed
-            fits, centres = np.empty(len(chosen), np.int32), np.empty(len(chosen), np.float32)
-            lib.ev_replay_scan(
-                sound, first, pointer(chosen), len(chosen), scratch, pointer(fits), pointer(centres)
+    def stretched_likeness(self, prints: NDArray[np.uint8]) -> float:
+        """How like this is to one of the prints at some tempo. A clean copy scores about 2."""
+        scores = [0.0]
+        for found in self._candidates(prints, [(1.0, tempo) for tempo in TEMPOS], TEMPO_CANDIDATES):
+            peaks = found.row[:-1].reshape(3, PEAKS)
+            fit, agreement = stretched_fit(
+                self._contrast, self._phase, peaks, found.centre, found.sound.tempo
             )
-            order = np.argsort(fits * weights[chosen])[:SHORTLIST]
-            chosen, judged = chosen[order], PLAIN_CANDIDATES if speed == 1 else SPEED_CANDIDATES
-            offsets, centres = chosen[:judged] * prints.shape[1], centres[order[:judged]]
-            best = [
-                (first + at, centre) for at, centre in zip(offsets.tolist(), centres.tolist(), strict=True)
-            ]
-            if speed == 1:
-                yield max([lib.ev_replay_coherence(sound, *candidate) for candidate in best])
-            for candidate in best[:SPEED_CANDIDATES]:
-                yield lib.ev_replay_coherence_at_speeds(sound, *candidate, SPEED_SPREAD) - SPEED_HANDICAP
+            # Noise, in either recording, lowers the best fit that there could be.
+            best_fit = PEAKS * max(found.row[-1] / 255, 0.3) * max(self.print[-1] / 255, 0.3)
+            scores.append(agreement + fit / best_fit / 2)
+        return max(scores)
+
+    def _candidates(
+        self, prints: NDArray[np.uint8], changes: Sequence[tuple[float, float]], count: int
+    ) -> list[_Candidate]:
+        """Levels pick a few prints, each under one change of pitch and tempo. Phases then judge those."""
+        if not len(prints):
+            return []
+        cells = (pointer(self._contrast), pointer(self._phase), len(self._phase), self._centre_frame)
+        sounds = [ffi.new("ev_replay_sound *", (*cells, *change)) for change in changes]
+        scratch = pointer(np.empty(lib.EV_REPLAY_MAP_BYTES, np.int8))
+        shape = (len(changes), len(prints))
+        fits, centres = np.empty(shape, np.int32), np.empty(shape, np.float32)
+        for sound, fit, centre in zip(sounds, fits, centres, strict=True):
+            lib.ev_replay_scan(sound, pointer(prints), len(prints), scratch, pointer(fit), pointer(centre))
+        misfits = (fits.astype(np.float32) * -_FIT_WEIGHTS[prints[:, -1]]).ravel()
+        best = np.argpartition(misfits, min(count, len(misfits)) - 1)[:count]
+        return [
+            _Candidate(sounds[change], prints[row], float(centres[change, row]))
+            for change, row in zip(*np.unravel_index(best, shape), strict=True)
+        ]
 
 
 def make_print(samples: Samples) -> bytes:

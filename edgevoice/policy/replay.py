@@ -16,12 +16,11 @@ from edgevoice.events import AttemptPrint, PrintKind, SavePrint
 from edgevoice.policy.prints import PRINT_BYTES, PRINT_VERSION, Sound
 from edgevoice.values import Attempt
 
-COPY_LIKENESS = 11.0
 SHARES: dict[PrintKind, int] = {"passed": 16, "near": 4, "copy": 1}
 
 
 def print_rows(prints: Sequence[bytes]) -> NDArray[np.uint8]:
-    """Prints as `Sound.likeness` takes them."""
+    """Prints as `Sound.is_copy` takes them."""
     return np.frombuffer(b"".join(prints), np.uint8).reshape(-1, PRINT_BYTES)[:, 1:].copy()
 
 
@@ -73,7 +72,7 @@ class ReplayMemory:
         rows = self._rows[: self._takes + self._slots_used]
         if self._open_misses:
             rows = np.delete(rows, [self._takes + slot for _, slot in self._open_misses], axis=0)
-        copied = sound.likeness(rows) >= COPY_LIKENESS
+        copied = sound.is_copy(rows)
         kind: PrintKind = "copy" if copied else "passed" if match.passed else "near"
 
         evicted, self._unusable = self._unusable + self._make_room(), []

@@ -14,6 +14,7 @@ from fixtures.voices import GUEST, OTHER_PHRASE, STRANGER, speak
 from edgevoice.adapters.mqtt.commands import Arm
 from edgevoice.adapters.store import Store
 from edgevoice.engines import load_engine
+from edgevoice.errors import StoreError
 from edgevoice.settings import Access, Arming, Settings
 
 
@@ -48,6 +49,17 @@ def test_a_try_at_one_door_is_a_replay_at_the_other_and_both_are_kept(owner_stor
         door.hear(speak(take=take))
     assert front.verdicts == back.verdicts == ["owner", "replay"]
     assert len(Store(owner_store).memory.prints()) == 4
+
+
+def test_two_daemons_listen_on_one_store(live_lock, piped_lock, doorway, owner_store, write_config):
+    doorway.start_background()
+    front = live_lock(owner_store)
+    back = live_lock(owner_store, *write_config(device="back"))
+    side = piped_lock(owner_store, *write_config(device="side"))
+    side.feed(speak(take=3))
+    assert side.wait_for_verdicts(1) == ["owner"]
+    doorway.play(speak(take=3))
+    assert front.wait_for_verdicts(1) == back.wait_for_verdicts(1) == ["replay"]
 
 
 def test_lockout_and_history_belong_to_the_door(owner_store, cli):
@@ -90,7 +102,7 @@ def test_a_locked_store_delays_no_decision_and_loses_none(owner_store):
 def test_a_removal_holds_even_while_the_store_is_locked(owner_store):
     rig = Rig(owner_store)
     with locked(owner_store):
-        with pytest.raises(Exception, match="is shut out, but not yet erased"):
+        with pytest.raises(StoreError, match="is shut out, but not yet erased"):
             rig.store.remove("OWNER")
         rig.hear(speak(take=3))
     rig.hear(speak(take=4))

@@ -28,13 +28,12 @@ int main(void) {
     uint8_t *phase = random_bytes(CELLS, 2), *prints = random_bytes(PRINTS * BYTES, 3);
     int8_t *map = buffer(EV_REPLAY_MAP_BYTES, 1);
     int32_t *fits = buffer(PRINTS, sizeof(int32_t));
-    const int32_t chosen[PRINTS] = {0, 1, 2, 3};
     plant(prints, contrast, phase, 80);
     memset(prints + BYTES, 0, BYTES);
     memset(prints + 2 * BYTES, 0xff, BYTES);
 
-    ev_replay_sound sound = {contrast, phase, FRAMES, 70, 1};
-    ev_replay_scan(&sound, prints, chosen, PRINTS, map, fits, centres);
+    ev_replay_sound sound = {contrast, phase, FRAMES, 70, 1, 1};
+    ev_replay_scan(&sound, prints, PRINTS, map, fits, centres);
     CHECK(fits[0] == 7 * PEAKS && centres[0] == 80);
     for (int i = 0; i < PRINTS; i++) {
         float plain = ev_replay_coherence(&sound, prints + i * BYTES, centres[i]);
@@ -44,11 +43,11 @@ int main(void) {
     }
 
     /* Whatever the speed and length, peaks that fall outside the sound are left out. */
-    for (sound.speed = 0.98f; sound.speed < 1.03f; sound.speed += 0.04f) {
+    for (float speed = 0.88f; speed < 1.13f; speed += 0.24f) {
         for (int frames = 1; frames <= FRAMES; frames += FRAMES - 1) {
             int skipped = (FRAMES - frames) * EV_PRINT_BINS;
-            ev_replay_sound tail = {contrast + skipped, phase + skipped, frames, frames / 2, sound.speed};
-            ev_replay_scan(&tail, prints, chosen, PRINTS, map, fits, centres);
+            ev_replay_sound tail = {contrast + skipped, phase + skipped, frames, frames / 2, speed, speed};
+            ev_replay_scan(&tail, prints, PRINTS, map, fits, centres);
             for (int i = 0; i < PRINTS; i++)
                 CHECK(ev_replay_coherence_at_speeds(&tail, prints + i * BYTES, centres[i], 0.007f) < 11);
         }

@@ -17,7 +17,7 @@ def random_print(rng):
 
 
 def sound_of(contrast, phase, centre):
-    return ffi.new("ev_replay_sound *", (pointer(contrast), pointer(phase), len(phase), centre, 1.0))
+    return ffi.new("ev_replay_sound *", (pointer(contrast), pointer(phase), len(phase), centre, 1.0, 1.0))
 
 
 def reference_fit(levels, rows, centre):
@@ -52,7 +52,7 @@ def test_the_scan_finds_the_best_shift(seed, frames):
     fits, centres = np.empty(1, np.int32), np.empty(1, np.float32)
     scratch = np.full(lib.EV_REPLAY_MAP_BYTES, 99, np.int8)
     sound = sound_of(contrast, phase, middle)
-    lib.ev_replay_scan(sound, pointer(rows), [0], 1, pointer(scratch), pointer(fits), pointer(centres))
+    lib.ev_replay_scan(sound, pointer(rows), 1, pointer(scratch), pointer(fits), pointer(centres))
     levels = levels.clip(-7, 7)
     expected = max((reference_fit(levels, rows, at), at) for at in range(middle - 64, middle + 64, 2))
     assert (fits[0], centres[0]) == expected

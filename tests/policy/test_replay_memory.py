@@ -1,3 +1,4 @@
+import subprocess
 from collections import Counter
 
 import numpy as np
@@ -10,8 +11,8 @@ from hypothesis import given
 from hypothesis.extra.numpy import arrays
 
 from edgevoice.events import AttemptPrint
-from edgevoice.policy.prints import PRINT_BYTES, Sound, make_print
-from edgevoice.policy.replay import COPY_LIKENESS, ReplayMemory, print_rows
+from edgevoice.policy.prints import COPY_LIKENESS, PRINT_BYTES, Sound, make_print
+from edgevoice.policy.replay import ReplayMemory, print_rows
 from edgevoice.values import RATE_HZ
 
 
@@ -39,6 +40,12 @@ def through_a_small_loudspeaker(audio):
     return np.tanh(5 * np.fft.irfft(np.fft.rfft(audio) * response)).astype(np.float32)
 
 
+def at_tempo(audio, tempo):
+    raw = ["-t", "f32", "-r", str(RATE_HZ), "-c", "1", "-"]
+    command = ["sox", "-V0", *raw, *raw, "tempo", "-s", str(tempo)]
+    return np.frombuffer(subprocess.check_output(command, input=audio.tobytes()), np.float32)
+
+
 CHANGES = {
     "inverted and faint": lambda audio: audio * np.float32(-0.003),
     "cut differently": lambda audio: audio[16_037:-23_000],
@@ -46,7 +53,11 @@ CHANGES = {
     "loudspeaker": through_a_small_loudspeaker,
     **{
         f"{speed} times as fast": lambda audio, speed=speed: soxr.resample(audio, speed * RATE_HZ, RATE_HZ)
-        for speed in (0.98, 0.993, 1.001, 1.02)
+        for speed in (0.9, 0.96, 0.993, 1.001, 1.035, 1.1)
+    },
+    **{
+        f"at {tempo} times the tempo": lambda audio, t=tempo: at_tempo(audio, t)
+        for tempo in (0.9, 0.97, 1.06, 1.1)
     },
 }
 
@@ -132,7 +143,8 @@ def test_unusable_and_surplus_prints_are_evicted():
 def test_silence_of_any_length_is_like_nothing(length):
     sound = Sound(np.zeros(length, np.float32))
     assert len(sound.print) == PRINT_BYTES
-    assert sound.likeness(print_rows([sound.print, make_print(hum(0))])) == 0
+    rows = print_rows([sound.print, make_print(hum(0))])
+    assert (sound.likeness(rows), sound.stretched_likeness(rows)) == (0, pytest.approx(0, abs=0.01))
 
 
 def test_a_long_utterance_is_remembered():
@@ -144,6 +156,7 @@ def test_a_long_utterance_is_remembered():
 def test_damaged_prints_do_not_hide_a_sound_one(damaged):
     sound = Sound(hum(0))
     assert sound.likeness(np.vstack([damaged, print_rows([sound.print])])) > COPY_LIKENESS
+    assert np.isfinite(sound.stretched_likeness(damaged))
 
 
 def test_real_takes_are_fresh_and_their_door_copies_are_not(trials):
