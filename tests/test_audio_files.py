@@ -280,6 +280,9 @@ BAD_FILES = {
     "not a regular file": os.mkfifo,
     "not a recording": lambda path: path.write_text("shopping list\n" * 100),
     "holds no audio": lambda path: save(path, np.zeros(0)),
+    "no audio in a known codec": lambda path: path.write_bytes(
+        save(path, np.zeros(99)).read_bytes().replace(b"\x10\0\0\0\1\0", b"\x10\0\0\0\x77\x77")
+    ),
     "NaN": write_with(np.nan),
     "infinite": write_with(-np.inf),
     "beyond full scale": write_with(1e30),

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, BinaryIO, Self
 
 import numpy as np
 
-from edgevoice.adapters.decoding import CONTAINERS, Converter
+from edgevoice.adapters.decoding import CONTAINERS, Converter, audio_stream
 from edgevoice.errors import AudioError
 from edgevoice.values import Floats
 
@@ -28,6 +28,12 @@ MOST_CHANNELS = 16
 _LARGEST_SAMPLE = 2.0**16
 # A tag between joined MP3s costs one packet. More than this would be a hole in a word.
 _LONGEST_HOLE_S = 0.08
+_OPTIONS = {
+    "format_whitelist": CONTAINERS,
+    "protocol_whitelist": "none",
+    # Searching a WAV's samples for a hidden codec would take longer than judging them.
+    "max_probe_packets": "1",
+}
 
 
 class AudioFile:
@@ -39,9 +45,8 @@ class AudioFile:
         self._name = "standard input" if path == STDIN else path
         with ExitStack() as stack, self._explained():
             file = stack.enter_context(self._stdin() if path == STDIN else self._open(path))
-            # FFmpeg never sees the name, so the content decides the format, and it may open nothing itself.
-            only_this_file = {"format_whitelist": CONTAINERS, "protocol_whitelist": "none"}
-            container = av.open(file, "r", container_options=only_this_file, metadata_errors="replace")
+            # FFmpeg never sees the name, so the content decides the format.
+            container = av.open(file, "r", container_options=_OPTIONS, metadata_errors="replace")
             self._frames = self._decode(stack.enter_context(container))
             # Headers can be wrong about the rate and channels, and a decoded frame cannot.
             first = next(self._frames, None)
@@ -100,16 +105,16 @@ class AudioFile:
         """What cannot be decoded at either end is a tag or a cut. In the middle it is damage."""
         import av
 
-        if not container.streams.audio:
-            return
+        if not (stream := audio_stream(container)):
+            raise self._error("it holds no audio in a known codec")
         heard_s = lost_s = 0.0
         with suppress(av.InvalidDataError):
-            for packet in container.demux(container.streams.audio[0]):
+            for packet in container.demux(stream):
                 try:
                     frames = packet.decode()
                 except av.FFmpegError:
                     length_s = float((packet.duration or 0) * packet.time_base)
-                    frames = _pause(packet.stream.codec_context.name, length_s)
+                    frames = _pause(stream.codec_context.name, length_s)
                     lost_s += length_s if heard_s and not frames else 0
                 for frame in frames:
                     if lost_s > _LONGEST_HOLE_S:

@@ -16,6 +16,11 @@ CONTAINERS = (
 """Those that hold their own audio. FFmpeg would also follow playlists, and hear audio in some text."""
 
 
+def audio_stream(container: "av.container.InputContainer") -> "av.AudioStream | None":
+    """The first whose codec FFmpeg knows."""
+    return next((stream for stream in container.streams.audio if stream.codec_context), None)
+
+
 class Converter:
     """Gives one rate and layout, even where the source changes its own, as joined recordings do."""
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from signal import SIGCONT, SIGSTOP
 from urllib.parse import parse_qs, urlsplit
 
+import av
 import numpy as np
 import pytest
 from fixtures.broker import eventually
@@ -67,6 +68,24 @@ def test_each_kind_of_stream_is_heard_whole(camera, kind, form):
             blocks.append(microphone.read(urgent=len(blocks) > 4))
             assert not (blocks[-1].fault or blocks[-1].after_gap)
     assert likeness(np.concatenate([block.audio for block in blocks]), 16_000, speak(take=3)) > 0.93
+
+
+def test_video_is_never_decoded(camera):
+    door = camera(HttpCamera, "mpeg-ts with video")
+    av.logging.set_level(av.logging.DEBUG)
+    try:
+        with av.logging.Capture(local=False) as lines:
+            assert not first_fault(url=door.url)
+    finally:
+        av.logging.set_level(None)
+    assert {line for _, source, line in lines if source == "h264" and "whitelist" in line}
+    assert not {line for _, source, line in lines if source == "h264" and "Reinit context" in line}
+
+
+def test_a_stream_that_is_joined_in_mid_packet_is_heard(camera):
+    door = camera(HttpCamera)
+    door.missed_bytes = 150
+    assert not first_fault(url=door.url)
 
 
 def test_the_owner_enters_and_a_killed_camera_is_reported_and_found_again(camera, stream_lock, broker):

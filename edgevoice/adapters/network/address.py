@@ -20,6 +20,8 @@ _OPTIONS = {
     # FFmpeg decodes a little of each stream to describe it, unless its codec is left out here.
     "codec_whitelist": "aac,aac_latm,flac,g722,g726,g726le,mp2,mp3float,opus,vorbis,pcm_alaw,pcm_mulaw,"
     "pcm_f32le,pcm_s16be,pcm_s16le,pcm_s24le,pcm_s32le,pcm_u8",
+    # The defaults would listen for minutes before settling on a format.
+    "formatprobesize": "8192",
     "analyzeduration": "200000",
     "fpsprobesize": "0",
     "allowed_media_types": "audio",

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import av
 from av.stream import Discard
 
-from edgevoice.adapters.decoding import Converter
+from edgevoice.adapters.decoding import Converter, audio_stream
 from edgevoice.adapters.microphone import STALE_S, uptime_s
 from edgevoice.adapters.network.address import Address
 from edgevoice.adapters.network.timeline import Timeline
@@ -63,25 +63,33 @@ def receive(address: Address) -> Generator[Arrival, None, None]:
 
 
 def _arrivals(container: av.container.InputContainer) -> Iterator[Arrival]:
-    if not container.streams.audio:
+    if not (audio := audio_stream(container)):
         raise AudioError(_NO_AUDIO)
-    audio = container.streams.audio[0]
     for other in container.streams:
         if other is not audio:
             other.discard = Discard.all
     converter, timeline = Converter(RATE_HZ, "mono"), Timeline()
     punctual_s = asked_s = uptime_s()
-    for packet in container.demux(audio):
+    # Some formats hand over a discarded stream all the same, and it must not hide that the audio has stopped.
+    for packet in container.demux():
         arrived_s = uptime_s()
-        for frame in packet.decode():
+        try:
+            frames = audio.decode(packet) if packet.stream is audio else []
+        except av.InvalidDataError:
+            # A listener may join in the middle of a packet.
+            frames = []
+            yield Arrival(None, timeline.captured_s, newest=False)
+        for frame in frames:
             length_s = frame.samples / frame.sample_rate
             live = timeline.advance(length_s, arrived_s)
             late_s = arrived_s - timeline.captured_s
+            if late_s + length_s > STALE_S:
+                raise AudioError(_LATE)
             if punctual := live and late_s < PUNCTUAL_S:
                 punctual_s = arrived_s
-            if late_s + length_s > STALE_S or arrived_s - punctual_s > UNPUNCTUAL_FOR_S:
-                raise AudioError(_LATE if late_s >= PUNCTUAL_S else _NOT_LIVE)
             blocks = converter.push(frame)
             newest = punctual and arrived_s - asked_s > _BLOCKED_S
             yield Arrival(blocks if live else None, timeline.captured_s, newest)
+        if arrived_s - punctual_s > UNPUNCTUAL_FOR_S:
+            raise AudioError(_LATE if arrived_s - timeline.captured_s >= PUNCTUAL_S else _NOT_LIVE)
         asked_s = uptime_s()
