@@ -1,6 +1,8 @@
 """edgevoice run"""
 
 import logging
+import os
+import sys
 
 import click
 from msgspec.structs import replace
@@ -27,7 +29,9 @@ def command(settings: Settings, path: str | None, broker: str | None, as_json: b
     """Listen for passphrases, and publish each decision over MQTT."""
     from edgevoice.daemon.service import run_live, run_on_input
 
-    handler = logging.StreamHandler()
+    # PortAudio's start-up points descriptor 2 at /dev/null, which would swallow what other threads log.
+    stream = sys.stderr if path else os.fdopen(os.dup(2), "w", errors="backslashreplace")
+    handler = logging.StreamHandler(stream)
     handler.setFormatter(_OneLine())
     logging.basicConfig(level=logging.INFO, handlers=[handler], force=True)
     logging.raiseExceptions = False  # The log may be on a full disk.

@@ -143,8 +143,11 @@ class Lock:
                 self._watcher.wait()
                 self._follow_users()
         events: list[Event] = []
-        if results := self._recognizer.hear(speech, self._users.models):
+        results = self._recognizer.hear(speech, self._users.models)
+        if any(isinstance(heard, Attempt) for heard in results):
             self._follow_store()
+        elif results:
+            self._follow_users()  # It may be the answer to a challenge.
         for heard in results:
             if block and block.stale:
                 return events + self._drop_utterance()

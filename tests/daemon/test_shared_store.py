@@ -51,9 +51,9 @@ def test_a_try_at_one_door_is_a_replay_at_the_other_and_both_are_kept(owner_stor
     assert len(Store(owner_store).memory.prints()) == 4
 
 
-def test_two_daemons_listen_on_one_store(live_lock, piped_lock, doorway, owner_store, write_config):
+def test_two_daemons_listen_on_one_store(live_lock, piped_lock, doorway, owner_store, write_config, broker):
     doorway.start_background()
-    front = live_lock(owner_store)
+    front = live_lock(owner_store, broker=broker).wait_for_log("connected to")
     back = live_lock(owner_store, *write_config(device="back"))
     side = piped_lock(owner_store, *write_config(device="side"))
     side.feed(speak(take=3))

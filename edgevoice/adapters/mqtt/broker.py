@@ -1,13 +1,11 @@
 """Settings in; a checked address, login and TLS context out. No message here repeats a URL or a secret."""
 
 import ipaddress
-import logging
-import os
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
+from edgevoice.adapters.passwords import find_password
 from edgevoice.errors import BrokerError
 from edgevoice.settings import Mqtt
 
@@ -17,9 +15,6 @@ if TYPE_CHECKING:
 DEFAULT_PORTS = {"mqtt": 1883, "mqtts": 8883}
 CREDENTIAL = "mqtt-password"
 MAX_LOGIN_CHARS = 1024
-MAX_PASSWORD_BYTES = 4096
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,33 +80,9 @@ def _is_this_machine(host: str) -> bool:
 
 
 def _password(settings: Mqtt) -> str | None:
-    credentials = os.environ.get("CREDENTIALS_DIRECTORY")
-    if settings.password_file:
-        if not settings.username:
-            raise BrokerError("mqtt.password_file needs mqtt.username")
-        path = Path(settings.password_file)
-        if not (password := _read_password(path)):
-            raise BrokerError(f"the password file {path} is empty")
-        return password
-    if settings.username and credentials and (path := Path(credentials, CREDENTIAL)).exists():
-        return _read_password(path) or None
-    return None
-
-
-def _read_password(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_PASSWORD_BYTES + 1)
-            if content.strip() and os.fstat(file.fileno()).st_mode & 0o004:
-                log.warning("any user can read the broker password: chmod o-r %s", path)
-        password = content.decode("utf-8-sig").rstrip("\r\n")
-    except OSError as error:
-        raise BrokerError(f"cannot read the password file {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise BrokerError(f"the password file {path} is not UTF-8 text") from None
-    if len(content) > MAX_PASSWORD_BYTES or "\n" in password:
-        raise BrokerError(f"the password file {path} must be one line of at most {MAX_PASSWORD_BYTES} bytes")
-    return password
+    if settings.password_file and not settings.username:
+        raise BrokerError("mqtt.password_file needs mqtt.username")
+    return find_password(settings.password_file, CREDENTIAL, BrokerError) if settings.username else None
 
 
 def _tls_context(settings: Mqtt) -> "ssl.SSLContext":

@@ -28,12 +28,17 @@ def become_service_user(settings: Settings, config_path: Path | None) -> Iterato
         del os.environ[name]
     os.environ["HOME"] = user.pw_dir
     yield Finding("user", "ok", f"checking as {user.pw_name}, who owns the store")
-    if any(not os.access(node, os.R_OK | os.W_OK) for node in Path("/dev/snd").glob("pcm*")):
+    uses_card = not settings.microphone.url or settings.sounds.enabled or settings.challenge.enabled
+    if uses_card and any(not os.access(node, os.R_OK | os.W_OK) for node in Path("/dev/snd").glob("pcm*")):
         cure = f"sudo usermod -aG audio {user.pw_name}"
         yield Finding("user", "fail", f"{user.pw_name} cannot open the sound cards: {cure}")
-    mqtt, noises = settings.mqtt, settings.sounds
+    mqtt, microphone, noises = settings.mqtt, settings.microphone, settings.sounds
     files = (mqtt.password_file, mqtt.ca_file, mqtt.cert_file, mqtt.key_file, noises.accept, noises.reject)
-    for path in (Path(name) for name in (str(config_path or ""), *files) if name):
+    for path in (
+        Path(name)
+        for name in (str(config_path or ""), *files, microphone.password_file, microphone.ca_file)
+        if name
+    ):
         if not os.access(path, os.R_OK):
             cure = f"sudo chgrp {user.pw_name} {path}; sudo chmod g+r {path}"
             yield Finding("user", "fail", f"{user.pw_name} cannot read {path}: {cure}")
