@@ -14,7 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from edgevoice.kernel import ffi, lib, pointer
-from edgevoice.policy.tempo import TEMPOS, stretched_fit
+from edgevoice.policy.tempo import TEMPOS, Cells, stretched_score
 from edgevoice.values import RATE_HZ, Floats, Samples
 
 PRINT_VERSION = 2
@@ -41,7 +41,7 @@ SPEEDS = tuple((1 + 2 * SPEED_SPREAD) ** step for step in range(-8, 8))
 PLAIN_CANDIDATES, SPEED_CANDIDATES, TEMPO_CANDIDATES = 24, 9, 3
 SPEED_HANDICAP = 2.5
 """What trying thousands of speeds adds to a fresh take's best score."""
-COPY_LIKENESS, STRETCHED_LIKENESS = 11.0, 1.35
+COPY_LIKENESS, STRETCHED_LIKENESS = 11.0, 1.83
 """Above the highest scores of fresh takes, which benchmarks/replay.py prints for a split."""
 
 # A print of a short or noisy take fits even its own copy poorly, so it is ranked against its own best.
@@ -80,9 +80,9 @@ class Sound:
         noise = np.sort(level[::4], axis=0)[len(level) // 16]  # The lower quartile of every fourth frame.
         phase = np.rint(np.angle(spectrum) * np.float32(128 / np.pi)).astype(np.int32).astype(np.uint8)
         log_level = np.log(level + 2 * noise)
-        self._contrast = CONTRAST_GAIN * (log_level - log_level @ _NEIGHBOURS)
-        self._contrast[3:] += ONSET_GAIN * (log_level[3:] - log_level[:-3])
-        self._phase = np.maximum(phase, 1) * (level > AUDIBLE * noise)
+        contrast = CONTRAST_GAIN * (log_level - log_level @ _NEIGHBOURS)
+        contrast[3:] += ONSET_GAIN * (log_level[3:] - log_level[:-3])
+        self._cells = Cells(level, noise, contrast, np.maximum(phase, 1) * (level > AUDIBLE * noise))
 
         steps, bins = _strongest_peaks(level, noise)
         centre = round(steps.mean()) if len(steps) else 0
@@ -91,7 +91,7 @@ class Sound:
         columns = columns[:, (columns[0] >= 0) & (columns[0] < 256)]
         rows = np.zeros((3, PEAKS), np.uint8)
         rows[:, PEAKS - columns.shape[1] :] = columns
-        own_fit = self._contrast[2 * steps, bins].clip(0, 1).sum() / PEAKS
+        own_fit = contrast[2 * steps, bins].clip(0, 1).sum() / PEAKS
         self.print = bytes([PRINT_VERSION]) + rows.tobytes() + bytes([int(255 * own_fit)])
 
     def is_copy(self, prints: NDArray[np.uint8]) -> bool:
@@ -111,16 +111,12 @@ class Sound:
         return float(max([0.0, *plain, *(score - SPEED_HANDICAP for score in at_speeds)]))
 
     def stretched_likeness(self, prints: NDArray[np.uint8]) -> float:
-        """How like this is to one of the prints at some tempo. A clean copy scores about 2."""
+        """How like this is to one of the prints at some tempo."""
         scores = [0.0]
         for found in self._candidates(prints, [(1.0, tempo) for tempo in TEMPOS], TEMPO_CANDIDATES):
             peaks = found.row[:-1].reshape(3, PEAKS)
-            fit, agreement = stretched_fit(
-                self._contrast, self._phase, peaks, found.centre, found.sound.tempo
-            )
-            # Noise, in either recording, lowers the best fit that there could be.
             best_fit = PEAKS * max(found.row[-1] / 255, 0.3) * max(self.print[-1] / 255, 0.3)
-            scores.append(agreement + fit / best_fit / 2)
+            scores.append(stretched_score(self._cells, peaks, found.centre, found.sound.tempo, best_fit))
         return max(scores)
 
     def _candidates(
@@ -129,7 +125,8 @@ class Sound:
         """Levels pick a few prints, each under one change of pitch and tempo. Phases then judge those."""
         if not len(prints):
             return []
-        cells = (pointer(self._contrast), pointer(self._phase), len(self._phase), self._centre_frame)
+        contrast, phase = self._cells.contrast, self._cells.phase
+        cells = (pointer(contrast), pointer(phase), len(phase), self._centre_frame)
         sounds = [ffi.new("ev_replay_sound *", (*cells, *change)) for change in changes]
         scratch = pointer(np.empty(lib.EV_REPLAY_MAP_BYTES, np.int8))
         shape = (len(changes), len(prints))
