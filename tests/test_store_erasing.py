@@ -27,9 +27,9 @@ def remove_without_room(cli, directory):
     in_child(work)
 
 
-@pytest.mark.parametrize("lacking", ["blocks", "blocks, in format 1"])
-def test_remove_shuts_a_person_out_on_a_full_disk(cli, owner_store, small_disk, tmp_path, lacking):
-    source = owner_store if lacking == "blocks" else Path(__file__).parent / "data/store-format-1"
+@pytest.mark.parametrize("number", [1, 2])
+def test_remove_shuts_a_person_out_on_a_full_disk(cli, small_disk, tmp_path, number):
+    source = Path(__file__).parent / f"data/store-format-{number}"
     store = Store(shutil.copytree(source, small_disk / "store"))
     (user,) = store.users()
     voice = store.stored_takes(user.name).phrase[0].pcm[20_000:20_032]

@@ -1,18 +1,20 @@
 """Discovery over a real broker; templates under Jinja, with stand-ins for Home Assistant's functions."""
 
 import json
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 import yaml
 from fixtures.broker import decision_fields
-from fixtures.links import accept
+from fixtures.links import accept, settings_for
 from jinja2 import StrictUndefined
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from edgevoice.adapters.mqtt.commands import Arm, arm_in
 from edgevoice.adapters.mqtt.home_assistant import discovery
+from edgevoice.adapters.mqtt.messages import Message
 from edgevoice.events import LockoutStatus
 from edgevoice.settings import Arming, Mqtt, Settings
 
@@ -125,6 +127,7 @@ def test_the_blueprint_opens_for_a_new_accept_and_for_the_first_one_ever():
     assert opens(state(), state())
     assert opens(blank("unknown"), state(user="bob"))
     assert opens(state(), state(), users="alice")
+    assert opens(state(), state(user="Bob"), users=["BOB"])
 
 
 def test_the_blueprint_ignores_restarts_and_repeats_even_of_a_fresh_accept():
@@ -152,3 +155,11 @@ def test_the_blueprint_ignores_restarts_and_repeats_even_of_a_fresh_accept():
 @pytest.mark.parametrize("users", ["alice", ["alice"]], ids=["text", "list"])
 def test_the_blueprint_checks_age_reason_and_user(changes, users):
     assert not opens(state(), state(**changes), users)
+
+
+def test_the_arm_button_dates_its_press():
+    button = json.loads(discovery(settings_for("none", armed=True)).payload)["components"]["arm"]
+    pressed = datetime.now(UTC)
+    press = Message("t", render(button["command_template"], now=lambda: pressed).encode())
+    assert arm_in(press, pressed) == Arm()
+    assert arm_in(press, pressed + timedelta(seconds=3)).flaw == "stale"
