@@ -28,7 +28,7 @@ COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
 @store_option
 @config_option
 def command(config: Path | None, store: str | None, broker: str | None, as_json: bool) -> None:
-    """Check config, broker, TLS, store, clock, microphone, level and noise, and name each cure.
+    """Check config, broker, TLS, store, clock, microphone, acoustics and speaker, and name each cure.
 
     It works while the lock runs. Under sudo it checks as the user who owns the store, as the service would.
     """

@@ -2,7 +2,10 @@
 
 import base64
 import os
+import shutil
 import socket
+import sys
+import tempfile
 import threading
 from contextlib import closing
 from functools import partial
@@ -174,6 +177,28 @@ def test_the_password_comes_from_a_credential_and_is_shown_nowhere(
     assert (lock.stop(), verdicts(lock.rows)) == (0, [])
     shown = "".join([lock.log, doctor.log, borrower.log, *doctor.out, *borrower.out])
     assert "through the running lock" in shown and "s3cr" not in shown
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can become the service user")
+def test_doctor_under_sudo_reads_the_credential_that_is_roots_alone(
+    camera, launch, owner_store, write_config, tmp_path
+):
+    door = camera(RtspCamera, login=("admin", PASSWORD))
+    saved_password(tmp_path / "microphone_password")
+    env = os.environ | {"CREDENTIALS_DIRECTORY": str(tmp_path)}
+    config = write_config(microphone={"url": door.url, "username": "admin"})
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o755)
+        store = shutil.copytree(owner_store, Path(folder, "store"))
+        for path in (store, *store.iterdir()):
+            shutil.chown(path, "nobody")
+        # Loaded beforehand, as this Python may be in a folder that is closed to other users.
+        program = "import edgevoice.adapters.network.microphone; from edgevoice.cli import main; main()"
+        arguments = "doctor", "--store", store, "--broker", "none", "--json", *config
+        doctor = launch(*arguments, command=(sys.executable, "-c", program), env=env)
+        doctor.finish()
+    assert "checking as nobody" in "".join(doctor.out)
+    assert [row["status"] for row in doctor.rows if row["check"] == "microphone"] == ["ok"], doctor.out[-1]
 
 
 def test_doctor_names_a_wrong_password_and_a_narrow_band(camera, launch, owner_store, write_config, tmp_path):

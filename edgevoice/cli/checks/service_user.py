@@ -3,10 +3,13 @@
 import os
 import pwd
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from edgevoice.adapters.config import store_path
+from edgevoice.adapters.network.address import stream_address
 from edgevoice.cli.checks import Finding
+from edgevoice.errors import AudioError
 from edgevoice.settings import Settings
 
 HIDDEN_FROM_SERVICE = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")
@@ -20,6 +23,10 @@ def become_service_user(settings: Settings, config_path: Path | None) -> Iterato
         return
     if os.geteuid() != 0 or user.pw_uid == 0:
         return
+    if settings.microphone.url:
+        # It is root who hands the service the camera's password. The microphone's check reports any fault.
+        with suppress(AudioError):
+            stream_address(settings.microphone)
     os.initgroups(user.pw_name, user.pw_gid)
     os.setgid(user.pw_gid)
     os.setuid(user.pw_uid)
