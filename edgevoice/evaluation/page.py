@@ -3,13 +3,14 @@
 from html import escape
 from string import Template
 
-from edgevoice.evaluation import charts
 from edgevoice.evaluation.report import Report, Table, rates_table, speakers_table, thresholds_table
 from edgevoice.names import printable
 
 
 def page_of(report: Report, template: str) -> str:
     """Fill in page.html."""
+    from edgevoice.evaluation import charts  # matplotlib is slow to load, and only a page needs it.
+
     conditions = dict.fromkeys(result.condition for result in report.results if result.det)
     groups = [[result for result in report.results if result.condition == name] for name in conditions]
     return Template(template).substitute(
