@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks.dev import read
 from edgevoice.engines import load_engine
 from edgevoice.enrollment import choose_take
-from edgevoice.pipeline import Verifier, best_match, speech_in, utterances_in
+from edgevoice.pipeline import speech_in, utterances_in, verify
 from edgevoice.settings import Endpoints, Settings
 from edgevoice.values import RATE_HZ
 
@@ -30,7 +30,7 @@ def main(trials: Path) -> None:
 
     def passes(alter) -> int:
         matches = (
-            best_match(Verifier(roster), speech_in(Endpoints(), alter(speech, seed), RATE_HZ))
+            verify(roster, speech_in(Endpoints(), alter(speech, seed), RATE_HZ))
             for seed, (roster, speech) in enumerate(tries)
         )
         return sum(bool(match and match.passed) for match in matches)
