@@ -12,11 +12,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+from edgevoice.engines.fused.judging import Panel
+from edgevoice.engines.fused.roster import FusedRoster
 
 from benchmarks.dev import models_of, read
 from edgevoice.engines import load_engine
-from edgevoice.engines.fused.judging import Panel
-from edgevoice.engines.fused.roster import FusedRoster
 from edgevoice.engines.fused.phrase.template import from_model
 from edgevoice.pipeline import Verifier, best_match, speech_in
 from edgevoice.settings import Settings

@@ -92,9 +92,12 @@ arming:
   # Open only within window_s (3-300) of a message on edgevoice/<device>/arm.
   required: false
   window_s: 15
+  # Once Home Assistant is paired, only its signed commands arm the lock. true: that unsigned message still does.
+  plain_button: false
 
-# When each user may enter, in this machine's time zone. Users who are not listed may always enter.
-# `expires` is the last day on which they may.
+# Limits that no command can loosen. For everyday rules use `edgevoice access NAME`, which needs no restart.
+# A user may have `hours` (in this machine's time zone), `starts` and `expires` (the first and last days),
+# `suspended`, `doors` (a list of devices) and their own `security`.
 access:
 #  cleaner:
 #    hours:

@@ -15,6 +15,11 @@ Reason: TypeAlias = Literal[
     "not_armed",
     "outside_hours",
     "expired",
+    "not_started",
+    "suspended",
+    "wrong_door",
+    "used_up",
+    "uncounted",
     "clock_wrong",
     "no_digits",
     "challenge_failed",
@@ -54,6 +59,16 @@ class Outcome(Struct, frozen=True):
     """Whose voice passed, whether or not they were let in."""
 
 
+class Obeyed(Struct, frozen=True):
+    """A command from the paired side, for the history. Only `user` may hold a name."""
+
+    command: str
+    user: str | None
+    detail: str
+    id: str
+    time: str
+
+
 class Prompt(Published, frozen=True):
     """Digits to say within `answer_s` of the prompt's end, which `Guard.played` must report."""
 
@@ -86,6 +101,17 @@ class GuardState(Struct, frozen=True):
     """The latest time that the wall clock has shown."""
 
 
+class GuardStatus(Struct, frozen=True):
+    """How the guard stands just now."""
+
+    arming: Literal["off", "armed", "disarmed"]
+    locked_out: bool
+    wait_s: int
+    """What is left of the lockout."""
+    failures: int
+    clock_wrong: bool
+
+
 class AttemptPrint(Struct, frozen=True):
     """One entry of the replay memory. The serial is random, so that doors need not agree on it."""
 
@@ -102,4 +128,4 @@ class SavePrint(Struct, frozen=True):
     evicted: tuple[int, ...]
 
 
-Event: TypeAlias = Outcome | Prompt | LockoutStatus | Cue | GuardState | SavePrint
+Event: TypeAlias = Outcome | Obeyed | Prompt | LockoutStatus | Cue | GuardState | SavePrint

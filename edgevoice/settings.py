@@ -9,6 +9,9 @@ from msgspec import Meta, Struct
 
 EngineName: TypeAlias = Literal["fused", "tespap", "symbolic"]
 SecurityLevel: TypeAlias = Literal["relaxed", "standard", "strict"]
+DeviceName: TypeAlias = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]{1,64}\Z")]
+
+MOST_USES = 100_000
 
 PASSWORD_MARK = "{password}"
 """Stands for the password in the URL of a camera that wants it in the path or query."""
@@ -102,17 +105,25 @@ class Challenge(Section, frozen=True):
 class Arming(Section, frozen=True):
     required: bool = False
     window_s: Annotated[int, Meta(ge=3, le=300)] = 15
+    plain_button: bool = False
 
 
 class Access(Section, frozen=True):
-    """When one user may enter, in the device's time zone."""
+    """One user's rule, in the config or the store. Times are local, and None sets no limit."""
 
-    hours: tuple[str, ...] | None = None
+    hours: Annotated[tuple[str, ...], Meta(max_length=100)] | None = None
     expires: date | None = None
+    """The last day."""
+    starts: date | None = None
+    uses: Annotated[int, Meta(ge=0, le=MOST_USES)] | None = None
+    """How many entries are left. Only the store can count them."""
+    suspended: bool = False
+    doors: Annotated[tuple[DeviceName, ...], Meta(max_length=100)] | None = None
+    security: SecurityLevel | None = None
 
 
 class Settings(Section, frozen=True):
-    device: Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]{1,64}\Z")] = "door"
+    device: DeviceName = "door"
     store: str | None = None
     engine: EngineName = "fused"
     security: SecurityLevel = "standard"

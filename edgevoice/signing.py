@@ -27,15 +27,22 @@ class Signer:
         self.public_key = bytes(self._key.verify_key)
 
     def signed(self, device: str, decision: Decision) -> Decision:
-        return replace(decision, signature=self._key.sign(signed_bytes(device, decision)).signature.hex())
+        return replace(decision, signature=self.signature(signed_bytes(device, decision)))
+
+    def signature(self, data: bytes) -> str:
+        return self._key.sign(data).signature.hex()
 
 
 def is_signed(public_key: bytes, device: str, decision: Decision) -> bool:
+    return verifies(public_key, signed_bytes(device, decision), decision.signature or "")
+
+
+def verifies(public_key: bytes, data: bytes, signature: str) -> bool:
     from nacl.exceptions import CryptoError
     from nacl.signing import VerifyKey
 
     try:
-        VerifyKey(public_key).verify(signed_bytes(device, decision), bytes.fromhex(decision.signature or ""))
+        VerifyKey(public_key).verify(data, bytes.fromhex(signature))
     except (CryptoError, ValueError):
         return False
     return True

@@ -55,6 +55,8 @@ def test_the_examples_commented_guest_loads_once_uncommented():
         ("access:\n  al:\n    expires: 2030-02-30", 3, "access.al.expires"),
         ("access:\n  al:\n    hours:\n    - mon\n    - 08:00", 5, "access.al.hours: .*'08:00'"),
         ("access:\n  al:\n    hours:\n    # - mon", 3, "access.al.hours: .*nothing"),
+        ("access:\n  al:\n    uses: 1", 3, "access.al.uses: a file cannot count uses"),
+        ("access:\n  al:\n    doors:", 3, "access.al.doors: .*nothing"),
         ("access:\n  al:\n  hours:", 2, "access.al .*hours or expires"),
         ("device:\u00a0a\nengine: fused", 2, "no-break spaces"),
         ("mqtt:\n\tbroker: none", 2, "tab"),

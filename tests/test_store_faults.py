@@ -8,10 +8,8 @@ import shutil
 import signal
 import sqlite3
 import subprocess
-import tempfile
 import time
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 from fixtures.disks import fork, in_child
@@ -27,14 +25,6 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs to change user")
 SERVICE_ID = 54_321
 RECIPE = Recipe("test", "1", lambda enrollment: {"head": enrollment.takes[0].speech[:50]})
-
-
-@pytest.fixture
-def open_folder():
-    """Unlike tmp_path, any user can reach it."""
-    with tempfile.TemporaryDirectory() as name:
-        Path(name).chmod(0o755)
-        yield Path(name)
 
 
 def write_until_killed(directory, round_number, report):

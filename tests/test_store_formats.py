@@ -15,6 +15,7 @@ from fixtures.voices import save, speak
 from edgevoice.adapters.store import Store, schema
 from edgevoice.errors import StoreError
 from edgevoice.events import AttemptPrint, GuardState
+from edgevoice.settings import Access
 
 DATA = Path(__file__).parent / "data"
 ZOE, PHRASE = "Zo\u00eb", "open the garden gate"
@@ -101,6 +102,9 @@ def test_a_store_of_format_2_opens_whole(tmp_path, cli):
     assert [store.memory_of(device).guard_state().failures for device in ("door", "gate")] == [0, 1]
     kept = [(entry.kind, entry.user) for d in ("door", "gate") for entry in store.memory_of(d).history()]
     assert kept == [("accept", None), ("accept", ZOE), ("noise", None), ("try", ZOE), ("try", None)]
+    assert store.user(ZOE).rule == Access(uses=3, doors=("door", "gate"))
+    assert store.controller_of("gate").key() == bytes(range(32))
+    assert store.memory_of("gate").history_and_commands()[-1].command == "access"
     key = "d33c76134fddabe6f8520ae6d055ad4784e90825e7dd58976f3491d63b86b300"
     assert cli("key", "--store", store.directory).out.strip() == key
     rig = Rig(store.directory)

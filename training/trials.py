@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
-
-from edgevoice.engines.fused import FusedEngine
 from edgevoice.engines.fused.evidence import Evidence
 from edgevoice.engines.fused.judging import Panel
 from edgevoice.engines.fused.search import worth_judging
 from edgevoice.engines.fused.template import average
+
+from edgevoice.engines.fused import FusedEngine
 from edgevoice.pipeline import utterances_in
 from edgevoice.settings import Endpoints
 from edgevoice.values import RATE_HZ, Utterance

@@ -5,20 +5,25 @@ Users are read and written one at a time, so memory does not grow with their num
 
 import stat
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, BinaryIO
 
 import msgspec
+from msgspec.structs import replace
 
 from edgevoice.adapters.private_files import write_private
-from edgevoice.adapters.store import MOST_USERS
+from edgevoice.adapters.store import MOST_USERS, Entry, Recipe, Store, User
 from edgevoice.adapters.store.records import StoredTakes
 from edgevoice.errors import EdgevoiceError, StoreError
 from edgevoice.names import name_key, user_name
+from edgevoice.policy.rules import ALWAYS, changed
+from edgevoice.settings import Access
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 has no rules. A release that knows no other would restore a guest without their limits."""
 LARGEST_RECORD_BYTES = 128 * 2**20
 _MAGIC = b"edgevoice backup\n"
 
@@ -27,16 +32,27 @@ class SavedUser(msgspec.Struct, frozen=True):
     name: str
     enrolled: Annotated[datetime, msgspec.Meta(tz=True)]
     takes: StoredTakes
+    rule: Access = ALWAYS
+    grant: str = ""
+
+    @classmethod
+    def of(cls, store: Store, user: User) -> "SavedUser":
+        return cls(user.name, user.enrolled, store.stored_takes(user.name), user.rule, user.grant)
+
+    def checked(self) -> "SavedUser":
+        return replace(self, name=user_name(self.name), rule=changed(self.rule, {}))
+
+    def entry(self, recipes: Sequence[Recipe] = ()) -> Entry:
+        entry = Entry.of(self.name, self.takes, recipes, self.enrolled)
+        return Entry(replace(entry.user, rule=self.rule, grant=self.grant), entry.takes, entry.models)
 
 
-def write_backup(path: Path, users: Iterable[SavedUser]) -> None:
+def write_backup(path: Path, users: Iterable[SavedUser], *, rules: bool = True) -> None:
+    """Without `rules`, it is written in the format that every release reads."""
     try:
         with write_private(path) as file:
-            file.write(_MAGIC + FORMAT.to_bytes(4))
-            checksum = 0
-            for user in users:
-                checksum = _write_record(file, msgspec.msgpack.encode(user), checksum)
-            _write_record(file, b"", checksum)
+            file.write(_MAGIC + (FORMAT if rules else 1).to_bytes(4))
+            write_records(file, users)
     except OSError as error:
         raise StoreError(f"cannot write {path}: {error.strerror}") from error
 
@@ -56,33 +72,32 @@ def read_backup(path: Path) -> Iterator[SavedUser]:
         raise StoreError(f"cannot import {path}: {error}") from error
 
 
-def _write_record(file: BinaryIO, data: bytes, checksum: int) -> int:
+def write_records(file: BinaryIO, records: Iterable[object]) -> None:
     """Each checksum runs on from the last, so a record cannot go missing unnoticed."""
-    checksum = zlib.crc32(data, checksum)
-    file.writelines((len(data).to_bytes(4), data, checksum.to_bytes(4)))
-    return checksum
+    checksum = 0
+    for data in chain(map(msgspec.msgpack.encode, records), [b""]):
+        checksum = zlib.crc32(data, checksum)
+        file.writelines((len(data).to_bytes(4), data, checksum.to_bytes(4)))
 
 
 def _users(file: BinaryIO) -> Iterator[SavedUser]:
     if file.read(len(_MAGIC)) != _MAGIC:
         raise StoreError("it is not a file from `edgevoice export`")
-    if (version := int.from_bytes(_read(file, 4))) != FORMAT:
-        raise StoreError(
-            f"it has format {version}, and this release reads format {FORMAT}; upgrade edgevoice"
-        )
+    if not 1 <= (version := int.from_bytes(_read(file, 4))) <= FORMAT:
+        raise StoreError(f"it has format {version}, and this release reads up to {FORMAT}; upgrade edgevoice")
     names: set[str] = set()
-    for data in _records(file):
-        user = msgspec.msgpack.decode(data, type=SavedUser)
-        name = user_name(user.name)
+    for data in read_records(file):
+        user = msgspec.msgpack.decode(data, type=SavedUser).checked()
+        name = user.name
         if name_key(name) in names:
             raise StoreError(f"it holds {name!r} twice")
         names.add(name_key(name))
         if len(names) > MOST_USERS:
             raise StoreError(f"it holds more than {MOST_USERS} users")
-        yield msgspec.structs.replace(user, name=name)
+        yield user
 
 
-def _records(file: BinaryIO) -> Iterator[bytes]:
+def read_records(file: BinaryIO) -> Iterator[bytes]:
     checksum = 0
     while True:
         size = int.from_bytes(_read(file, 4))

@@ -128,6 +128,8 @@ class _Reader:
             return str(self._source.absolute().parent / os.path.expanduser(value))  # noqa: PTH111 (never raises)
         if _is_hours(key):
             parse_hours(value)
+        if key.startswith("access.") and key.endswith(".uses"):
+            raise ValueError(f"a file cannot count uses; run `edgevoice access NAME --uses {value}`")
         if key == "mqtt.broker" and value.lower() != "none":
             parse_address(value)
         return value

@@ -96,6 +96,15 @@ def play_clip(clip: Clip, name: str | None) -> str:
     return device.name
 
 
+def play_on_any_speaker(clip: Clip, name: str | None) -> None:
+    try:
+        play_clip(clip, name)
+    except AudioError:
+        # PortAudio lists devices once, and listing them again would end capture. A new process
+        # sees a speaker that was plugged in since.
+        in_fresh_process(play_clip, clip, name)
+
+
 class Speaker:
     """A missing or failing speaker is logged, and never stops the lock."""
 
@@ -125,15 +134,8 @@ class Speaker:
         while True:
             sound = self._waiting.get()
             try:
-                self._sound(spoken(sound.digits) if isinstance(sound, Prompt) else self._clips[sound.sound])
+                clip = spoken(sound.digits) if isinstance(sound, Prompt) else self._clips[sound.sound]
+                play_on_any_speaker(clip, self._name)
             except AudioError as error:
                 self._throttle.warning(str(error))
             self._played.append(Played(sound, uptime_s()))
-
-    def _sound(self, clip: Clip) -> None:
-        try:
-            play_clip(clip, self._name)
-        except AudioError:
-            # PortAudio lists devices once, and listing them again would end capture. A new process
-            # sees a speaker that was plugged in since.
-            in_fresh_process(play_clip, clip, self._name)

@@ -14,7 +14,11 @@ from edgevoice.names import printable, suggestion
 # The summaries stand here so that --help imports none of the modules.
 COMMANDS = {
     "enroll": "Teach the lock a person's passphrase.",
+    "access": "Set a user's hours, dates, uses and doors.",
     "run": "Listen, decide and publish: the daemon.",
+    "status": "Show the running lock's state.",
+    "clear-lockout": "End a lockout.",
+    "pair": "Pair the lock with Home Assistant.",
     "watch": "Show decisions as they reach the broker.",
     "key": "Print the key that checks this lock's decisions.",
     "verify": "Accept or reject recordings.",
@@ -24,6 +28,7 @@ COMMANDS = {
     "history": "List recent decisions.",
     "export": "Back users up to a file.",
     "import": "Restore users from a backup.",
+    "mirror": "Follow the store of a lock on another board.",
     "devices": "List microphones and speakers.",
     "doctor": "Check the installation and name each cure.",
     "inspect": "Draw why a recording passed or failed.",
@@ -40,7 +45,7 @@ class _LazyCommands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        module = "import_" if cmd_name == "import" else cmd_name
+        module = "import_" if cmd_name == "import" else cmd_name.replace("-", "_")
         command: click.Command = import_module(f"{__name__}.{module}").command
         return command
 

@@ -10,6 +10,7 @@ from edgevoice.adapters.store import Recipe, Store, User, check_vacancy
 from edgevoice.adapters.store.recipes import recipes_for
 from edgevoice.cli import warn
 from edgevoice.cli.options import with_settings
+from edgevoice.cli.rule_options import show_rule, with_rule_changes
 from edgevoice.cli.take_files import files_by_digit, read_takes, report
 from edgevoice.engines import load_engine
 from edgevoice.enrollment import (
@@ -26,6 +27,7 @@ from edgevoice.enrollment import (
 )
 from edgevoice.errors import EnrollmentError, StoreError
 from edgevoice.names import user_name
+from edgevoice.policy.rules import Changes
 from edgevoice.settings import Settings
 from edgevoice.values import Utterance
 
@@ -39,11 +41,14 @@ class _Request:
     count: int | None
     add: bool
     replace: bool
+    changes: Changes
 
     def save(self, enrollment: Enrollment, extends: User | None) -> None:
         recipes = recipes_for(self.settings, digits=bool(enrollment.digits))
         store = Store.open(self.store.directory, create=True)
-        store.save(self.name, enrollment, recipes, replace=self.replace, extends=extends)
+        store.save(
+            self.name, enrollment, recipes, replace=self.replace, extends=extends, changes=self.changes
+        )
 
 
 @click.command("enroll")
@@ -55,6 +60,7 @@ class _Request:
 @click.option(
     "--takes", "count", type=int, metavar="N", help="Takes to record at the microphone. Default: 3."
 )
+@with_rule_changes
 @with_settings(engine=True)
 def command(
     settings: Settings,
@@ -64,6 +70,7 @@ def command(
     add: bool,
     digits: bool,
     count: int | None,
+    changes: Changes,
 ) -> None:
     """Teach the lock NAME's passphrase, from three or more takes.
 
@@ -71,13 +78,19 @@ def command(
 
     With --digits, give two or more takes of each digit from 0 to 9. Each file's name begins with its digit:
     0-a.wav, 0-b.wav, 1-a.wav and so on.
+
+    The options of `access` limit the user from the moment that they are enrolled.
     """
     if replace and add:
         raise click.UsageError("give --replace or --add, not both")
     if files and count is not None:
         raise click.UsageError("--takes is for the microphone; each file is one take")
-    request = _Request(settings, Store(store_path(settings)), user_name(name), files, count, add, replace)
+    store = Store(store_path(settings))
+    store.check_not_mirror()
+    request = _Request(settings, store, user_name(name), files, count, add, replace, changes)
     (_enroll_digits if digits else _enroll_phrase)(request)
+    if changes:
+        show_rule(settings, store, store.user(name))
 
 
 def _enroll_phrase(request: _Request) -> None:

@@ -12,6 +12,7 @@ from edgevoice.adapters.config import store_path
 from edgevoice.adapters.store import Store
 from edgevoice.cli.options import with_settings
 from edgevoice.errors import StoreError
+from edgevoice.policy.rules import ALWAYS
 from edgevoice.settings import Settings
 
 
@@ -21,7 +22,7 @@ from edgevoice.settings import Settings
 @click.option("--replace", is_flag=True, help="Overwrite FILE if it exists.")
 @with_settings()
 def command(settings: Settings, file: Path, names: tuple[str, ...], replace: bool) -> None:
-    """Back users up to FILE. It holds recordings of their passphrases, so guard it like a key."""
+    """Back users and their rules up to FILE. It holds their passphrases, so guard it like a key."""
     store = Store.open(store_path(settings))
     users = list(dict.fromkeys(map(store.user, names))) if names else store.users()
     if not users:
@@ -36,6 +37,6 @@ def command(settings: Settings, file: Path, names: tuple[str, ...], replace: boo
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, lambda received, _: sys.exit(128 + received))
             click.get_current_context().call_on_close(partial(signal.signal, number, signal.SIG_DFL))
-    saved = (SavedUser(user.name, user.enrolled, store.stored_takes(user.name)) for user in users)
-    write_backup(file.resolve(), saved)
+    saved = (SavedUser.of(store, user) for user in users)
+    write_backup(file.resolve(), saved, rules=any(user.rule != ALWAYS for user in users))
     click.echo(f"Exported {len(users)} user{'s' * (len(users) != 1)}.")

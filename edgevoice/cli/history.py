@@ -4,11 +4,10 @@ import click
 import msgspec
 
 from edgevoice.adapters.config import store_path
-from edgevoice.adapters.mqtt.topics import device_name
 from edgevoice.adapters.store import Store
 from edgevoice.cli import warn
 from edgevoice.cli.options import json_option, with_settings
-from edgevoice.events import Outcome
+from edgevoice.events import Obeyed, Outcome
 from edgevoice.names import printable
 from edgevoice.settings import Settings
 
@@ -16,15 +15,14 @@ from edgevoice.settings import Settings
 @click.command("history")
 @click.option("--user", metavar="NAME", help="List only this user's entries and refusals.")
 @click.option("--last", "-n", type=click.IntRange(min=1), metavar="N", help="List only the last N.")
-@click.option("--device", metavar="NAME", help="List this door's, not the configured one's.")
 @json_option
-@with_settings()
-def command(
-    settings: Settings, user: str | None, last: int | None, device: str | None, as_json: bool
-) -> None:
-    """List the daemon's decisions, oldest first."""
-    store, device = Store.open(store_path(settings)), device_name(device or settings.device)
-    outcomes = store.memory_of(device).history(None if user is None else store.user(user).name, last)
+@with_settings(device=True)
+def command(settings: Settings, user: str | None, last: int | None, as_json: bool) -> None:
+    """List the daemon's decisions and the paired side's commands, oldest first."""
+    store, device = Store.open(store_path(settings)), settings.device
+    outcomes = store.memory_of(device).history_and_commands(
+        None if user is None else store.user(user).name, last
+    )
     if not outcomes:
         others = ", ".join(other for other in store.memory.devices() if other != device)
         warn(
@@ -34,12 +32,17 @@ def command(
         click.echo("\n".join(map(_json if as_json else _line, outcomes)))
 
 
-def _json(outcome: Outcome) -> str:
+def _json(outcome: Outcome | Obeyed) -> str:
+    if isinstance(outcome, Obeyed):
+        return msgspec.json.encode({"event_type": "command"} | msgspec.to_builtins(outcome)).decode()
     refused = {"refused": outcome.user} if outcome.user and outcome.kind != "accept" else {}
     return msgspec.json.encode(msgspec.to_builtins(outcome.decision) | refused).decode()
 
 
-def _line(outcome: Outcome) -> str:
+def _line(outcome: Outcome | Obeyed) -> str:
+    if isinstance(outcome, Obeyed):
+        what = "  ".join(filter(None, (outcome.command, outcome.user, outcome.detail)))
+        return f"{outcome.time}  {'command':15}  {printable(what)}"
     decision = outcome.decision
     if outcome.kind == "accept":
         what = outcome.user or "(a removed user)"

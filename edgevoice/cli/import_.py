@@ -30,6 +30,7 @@ def command(settings: Settings, file: Path, names: tuple[str, ...], replace: boo
         raise StoreError(f"{file} does not hold {name!r}{suggestion(name, found.values())}")
     wanted = {found[name_key(user_name(name))] for name in names} or set(found.values())
     store = Store(store_path(settings))
+    store.check_not_mirror()
     taken = {name_key(user.name): user.name for user in store.users()} if store.exists() else {}
     for name in sorted(wanted):
         check_vacancy(name, taken, replace=replace)
@@ -45,12 +46,12 @@ def command(settings: Settings, file: Path, names: tuple[str, ...], replace: boo
     engine, built = load_engine(settings), {}
     for user in users():
         recipes = recipes_for(settings, digits=bool(user.takes.digits), engine=engine)
-        entry = Entry.of(user.name, user.takes, recipes, user.enrolled)
+        entry = user.entry(recipes)
         built[user.name, zlib.crc32(entry.takes)] = entry.user, entry.models
 
     def entries() -> Iterator[Entry]:
         for user in users():
-            takes = Entry.of(user.name, user.takes).takes
+            takes = user.entry().takes
             if not (ready := built.pop((user.name, zlib.crc32(takes)), None)):
                 raise StoreError(f"{file} changed while it was being imported")
             yield Entry(ready[0], takes, ready[1])

@@ -9,6 +9,7 @@ import click
 from msgspec.structs import replace
 
 from edgevoice.adapters.config import SYSTEM_CONFIG, load_settings
+from edgevoice.adapters.mqtt.topics import device_name
 from edgevoice.settings import EngineName
 
 Callback: TypeAlias = Callable[..., Any]
@@ -23,18 +24,27 @@ config_option = click.option(
     help=f"YAML settings. Default: {SYSTEM_CONFIG}, if it exists.",
 )
 store_option = click.option("--store", metavar="DIR", help="Where the users are kept.")
+device_option = click.option(
+    "--device",
+    metavar="NAME",
+    callback=lambda _context, _option, text: None if text is None else device_name(text),
+    help="This door, not the configured one.",
+)
 engine_option = click.option(
     "--engine", type=click.Choice(get_args(EngineName)), help="Use this engine, not the configured one."
 )
 
 
-def with_settings(*, store: bool = True, engine: bool = False) -> Callable[[Callback], Callback]:
-    """Add --config, and --store and --engine as asked. The command gets them merged, as `settings`."""
+def with_settings(
+    *, store: bool = True, engine: bool = False, device: bool = False
+) -> Callable[[Callback], Callback]:
+    """Add --config, and --store, --engine and --device as asked. They come merged, as `settings`."""
 
     def decorate(callback: Callback) -> Callback:
         @wraps(callback)
         def merged(config: Path | None, **given: Any) -> Any:
-            chosen = {key: given.pop(key) for key, added in (("store", store), ("engine", engine)) if added}
+            added = {"store": store, "engine": engine, "device": device}
+            chosen = {key: given.pop(key) for key in added if added[key]}
             if chosen.get("store") == "":
                 raise click.BadParameter("it cannot be empty", param_hint="--store")
             overrides = {key: value for key, value in chosen.items() if value is not None}
@@ -42,6 +52,7 @@ def with_settings(*, store: bool = True, engine: bool = False) -> Callable[[Call
 
         command: Callback = config_option(merged)
         command = store_option(command) if store else command
+        command = device_option(command) if device else command
         return engine_option(command) if engine else command
 
     return decorate

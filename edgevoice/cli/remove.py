@@ -25,5 +25,7 @@ def command(settings: Settings, name: str) -> None:
     click.echo(f"Removed {name}.")
     try:
         store.erase_removed()
+        if store.original.key():
+            warn(f"this store is a mirror: remove {name} from the original too, or they will come back")
     except StoreError as error:
         warn(f"{name} cannot enter, but is not yet wholly erased: {error}. The running lock keeps trying")

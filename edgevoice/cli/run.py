@@ -24,7 +24,7 @@ class _OneLine(logging.Formatter):
 )
 @click.option("--broker", metavar="URL", help="mqtt://HOST:PORT, mqtts://HOST:PORT or none.")
 @json_option
-@with_settings(engine=True)
+@with_settings(engine=True, device=True)
 def command(settings: Settings, path: str | None, broker: str | None, as_json: bool) -> None:
     """Listen for passphrases, and publish each decision over MQTT."""
     from edgevoice.daemon.service import run_live, run_on_input

@@ -11,7 +11,7 @@ from msgspec.structs import asdict, replace
 
 from edgevoice.adapters.mqtt.freshness import MAX_AGE_S, Ignored
 from edgevoice.adapters.mqtt.subscriber import Status, Subscriber
-from edgevoice.adapters.mqtt.topics import Topics, device_name
+from edgevoice.adapters.mqtt.topics import Topics
 from edgevoice.adapters.trust import trusted_key
 from edgevoice.cli import warn
 from edgevoice.cli.options import json_option, with_settings
@@ -33,7 +33,6 @@ def _seconds(_context: click.Context, _option: click.Parameter, value: float | N
 @click.option(
     "--broker", metavar="URL", help="mqtt://HOST:PORT or mqtts://HOST:PORT, not the configured one."
 )
-@click.option("--device", metavar="NAME", help="Follow this lock, not the configured one.")
 @click.option("--key", metavar="KEY", help="What `edgevoice key` prints on the lock. Default: the store's.")
 @click.option("--count", type=click.IntRange(min=1), metavar="N", help="Exit after N decisions.")
 @click.option(
@@ -54,11 +53,10 @@ def _seconds(_context: click.Context, _option: click.Parameter, value: float | N
     help=f"Ignore decisions dated further than this from our clock. Default: {MAX_AGE_S:g}.",
 )
 @json_option
-@with_settings()
+@with_settings(device=True)
 def command(
     settings: Settings,
     broker: str | None,
-    device: str | None,
     key: str | None,
     count: int | None,
     timeout_s: float | None,
@@ -71,8 +69,6 @@ def command(
     """
     if broker is not None:
         settings = replace(settings, mqtt=replace(settings.mqtt, broker=broker))
-    if device is not None:
-        settings = replace(settings, device=device_name(device))
     logging.basicConfig(format="edgevoice: %(message)s", level=logging.INFO)
     deadline = time.monotonic() + (timeout_s or math.inf)
     shown = 0

@@ -25,6 +25,11 @@ class Health:
         self._waited_s = 0.0
         self._reported: tuple[str, int] | None = None
 
+    @property
+    def word(self) -> str:
+        fault = self._fault
+        return fault.health if fault else "dead" if self._dead else "ok"
+
     def observe(self, block: Block) -> None:
         if block.after_gap:
             self._count_gap()
@@ -66,7 +71,7 @@ class Health:
             log.warning("audio overflowed or came late, and was dropped (%d so far)", self._gaps)
 
     def _report(self) -> None:
-        health = self._fault.health if self._fault else "dead" if self._dead else "ok"
+        health = self.word
         if (health, self._gaps) != self._reported:
             self._reported = health, self._gaps
             self._link.report_microphone(health)

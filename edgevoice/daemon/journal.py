@@ -8,12 +8,14 @@ from edgevoice.adapters.store import Store
 from edgevoice.adapters.store.database import BusyError
 from edgevoice.adapters.throttle import Throttle
 from edgevoice.errors import StoreError
-from edgevoice.events import AttemptPrint, Event, GuardState, Outcome, SavePrint
+from edgevoice.events import AttemptPrint, Event, GuardState, Obeyed, Outcome, Reason, SavePrint
 
 MOST_UNSAVED = 2000
 MOST_UNSAVED_NOISE = 100
 LAST_WAIT_S = 8.0
 """Within the time that systemd allows for stopping."""
+USE_WAIT_S = 0.4
+"""Long enough for another door's write, and short enough that the accept is still fresh."""
 
 log = logging.getLogger(__name__)
 
@@ -24,11 +26,12 @@ class Journal:
     def __init__(self, store: Store, device: str) -> None:
         self._memory = store.memory_of(device)
         self._patient_memory = Store(store.directory, wait_s=LAST_WAIT_S).memory_of(device)
+        self._uses = Store(store.directory, wait_s=USE_WAIT_S)
         self._throttle = Throttle(log)
         self._arrival: int | None = None
         self._state: deque[GuardState] = deque(maxlen=1)
         self._prints: deque[SavePrint] = deque(maxlen=MOST_UNSAVED)
-        self._outcomes: deque[Outcome] = deque(maxlen=MOST_UNSAVED)
+        self._outcomes: deque[Outcome | Obeyed] = deque(maxlen=MOST_UNSAVED)
         self.held_up = False
         """The last write found the store locked, so it is worth trying again soon."""
 
@@ -45,6 +48,14 @@ class Journal:
             return []
         return prints
 
+    def spend_use(self, user: str) -> Reason | None:
+        """The one write that a decision waits for."""
+        try:
+            return None if self._uses.spend_use(user) else "used_up"
+        except StoreError as error:
+            self._throttle.warning(f"a user whose entries are counted cannot enter: {error}")
+            return "uncounted"
+
     def add(self, events: Iterable[Event]) -> None:
         for event in events:
             match event:
@@ -52,6 +63,8 @@ class Journal:
                     self._state.append(event)
                 case SavePrint():
                     self._prints.append(event)
+                case Obeyed():
+                    self._outcomes.append(event)
                 case Outcome(kind=kind) if kind != "noise" or len(self._outcomes) < MOST_UNSAVED_NOISE:
                     self._outcomes.append(event)
 

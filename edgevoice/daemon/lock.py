@@ -23,7 +23,7 @@ from edgevoice.daemon.own_sounds import OwnSounds
 from edgevoice.daemon.recognizer import Recognizer
 from edgevoice.daemon.users import Models, Users, UserWatcher
 from edgevoice.engines import load_digit_checker
-from edgevoice.events import Cue, Event, Outcome, Prompt
+from edgevoice.events import Cue, Event, Obeyed, Outcome, Prompt
 from edgevoice.names import strangers_in, suggestion
 from edgevoice.pipeline import FrontEnd
 from edgevoice.policy.guard import Guard
@@ -52,7 +52,7 @@ class Lock:
         live: bool,
     ) -> None:
         self._store, self._watcher, self._outputs, self._sounds = store, watcher, outputs, sounds
-        self._live = live
+        self.live, self.scorer = live, watcher.scorer
         self._audible = settings.sounds.enabled or settings.challenge.enabled
         self._frames, self._rate_hz = 0, source.rate_hz
         self._front_end = FrontEnd(settings.endpoints, source.rate_hz, source.channels)
@@ -61,7 +61,10 @@ class Lock:
         self._throttle = Throttle(log)
         now = self._now()
         self._ticked_s, self._chores_s = now.seconds - TICK_S, now.seconds
-        self._guard = Guard(settings, now, *self._journal.load(), load_digit_checker(settings).check)
+        check_answer, spend_use = load_digit_checker(settings).check, self._journal.spend_use
+        self._guard = Guard(settings, now, *self._journal.load(), check_answer, spend_use=spend_use)
+        self.status = self._guard.status(now)
+        """Replaced whole, so any thread may read it."""
         self._users = Users(None, Models())
         self._modified = store.modified()
         self._speaking = self._dropping = False
@@ -79,6 +82,15 @@ class Lock:
         for name in strangers_in([command.user] if command.user else [], enrolled):
             self._throttle.warning(f"armed for {name!r}, who is not enrolled{suggestion(name, enrolled)}")
         self._guard.arm(self._now(), command.user)
+        self._act([], None)
+
+    def clear_lockout(self) -> None:
+        self._act(self._guard.clear_lockout(self._now()), None)
+        self._journal.save()
+
+    def record(self, command: Obeyed) -> None:
+        self._journal.add([command])
+        self._journal.save()
 
     def step(self, block: Block, deaf: bool = False) -> None:
         self._frames += len(block.audio)
@@ -122,6 +134,7 @@ class Lock:
                 {name: p.digits for name, p in profiles.items() if p.digits and users.admits(p)},
             )
             if users.enrolled is not None:
+                self._guard.set_rules(users.rules)
                 self._guard.forget_all_but(users.enrolled)
         return users
 
@@ -139,7 +152,7 @@ class Lock:
     def _judge(self, speech: Chunk | Utterance, block: Block | None) -> list[Event]:
         if not self._recognizer.mid_utterance:
             users = self._follow_users()
-            if not self._live and users.enrolled is not None:
+            if not self.live and users.enrolled is not None:
                 self._watcher.wait()
                 self._follow_users()
         events: list[Event] = []
@@ -164,6 +177,7 @@ class Lock:
         return self._act(self._guard.interrupt(self._now()), None)
 
     def _act(self, events: list[Event], block: Block | None) -> list[Event]:
+        self.status = self._guard.status(self._now())
         if not events:
             return events
         if block and block.stale and any(map(_opens, events)):
@@ -183,7 +197,7 @@ class Lock:
         self._outputs.show(sent)
 
     def _seconds(self) -> float:
-        return uptime_s() if self._live else self._frames / self._rate_hz
+        return uptime_s() if self.live else self._frames / self._rate_hz
 
     def _now(self) -> Now:
         position = self._frames * RATE_HZ // self._rate_hz

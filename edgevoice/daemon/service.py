@@ -7,6 +7,7 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
@@ -21,6 +22,7 @@ from edgevoice.adapters.store import Store
 from edgevoice.adapters.store.key import NoKeyError
 from edgevoice.adapters.streams import Source, Stream, raw_stream
 from edgevoice.adapters.systemd import Notifier
+from edgevoice.daemon.controls import Controls
 from edgevoice.daemon.health import Health
 from edgevoice.daemon.lock import Lock
 from edgevoice.daemon.outputs import Outputs
@@ -46,11 +48,11 @@ def run_on_input(settings: Settings, path: str, as_json: bool) -> None:
         # A file is over before anyone could enrol, so a missing store can only be a mistake.
         directory = Store.open(store_path(settings), create=path == "-").directory
         store, watcher, signer = _load(settings, directory, models_s=None)
-        link = stack.enter_context(Link(settings))
+        link = stack.enter_context(_link(settings, directory))
         outputs = Outputs(link, signer, settings.device, as_json)
         lock = Lock(settings, store, watcher, source, outputs, OwnSounds(None), live=False)
         link.wait()
-        _listen(lock, source, link, None)
+        _listen(lock, source, link, None, partial(Controls, settings, directory, signer))
 
 
 def run_live(settings: Settings, as_json: bool) -> NoReturn:
@@ -66,7 +68,7 @@ def run_live(settings: Settings, as_json: bool) -> NoReturn:
         threading.Thread(target=_finish_removals, args=(Store(directory),), daemon=True).start()
         audible = settings.sounds.enabled or settings.challenge.enabled
         sounds = OwnSounds(Speaker(settings.sounds) if audible else None)
-        with Link(settings) as link:
+        with _link(settings, directory) as link:
             outputs = Outputs(link, signer, settings.device, as_json)
             try:
                 microphone = open_microphone(settings.microphone, on_stall=partial(_fail, link, "stalled"))
@@ -78,10 +80,14 @@ def run_live(settings: Settings, as_json: bool) -> NoReturn:
             )
             with closing(lender):
                 try:
-                    _listen(lock, microphone, link, lender)
+                    _listen(lock, microphone, link, lender, partial(Controls, settings, directory, signer))
                 except AudioError as error:
                     _fail(link, "stalled", error)
     _exit_now(0)
+
+
+def _link(settings: Settings, directory: Path) -> Link:
+    return Link(settings, paired=Store(directory).controller_of(settings.device).key() is not None)
 
 
 def _fail(link: Link, health: str, error: AudioError) -> NoReturn:
@@ -129,23 +135,29 @@ def _load(
     return store, watcher, signer
 
 
-def _listen(lock: Lock, source: Source, link: Link, lender: Lender | None) -> None:
+def _listen(
+    lock: Lock,
+    source: Source,
+    link: Link,
+    lender: Lender | None,
+    new_controls: Callable[[Source, Link, Lock, Health], Controls],
+) -> None:
     signals: list[int] = []
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda received, _: signals.append(received))
     notifier = Notifier()
     health = Health(link, notifier, source.rate_hz)
+    controls = new_controls(source, link, lock, health)
     notifier.ready()
     log.info("listening to %s (%d Hz, %d ch)", source.name, source.rate_hz, source.channels)
-    with closing(lock):
+    with closing(lock), closing(controls):
         while not signals:
-            block = source.read(urgent=lock.urgent or bool(lender and lender.lending))
+            block = source.read(urgent=lock.urgent or controls.enrolling or bool(lender and lender.lending))
             if block is None:
                 lock.finish()
                 break
-            for command in link.take_commands():
-                lock.obey(command)
-            lock.step(block, deaf=bool(lender and lender.offer(block)))
+            enrolling, lent = controls.step(block), bool(lender and lender.offer(block))
+            lock.step(block, deaf=enrolling or lent)
             health.observe(block)
         notifier.stopping()
 

@@ -19,7 +19,8 @@ from edgevoice.engines import load_engine
 from edgevoice.engines.protocol import Model, Roster
 from edgevoice.errors import EdgevoiceError, StoreError
 from edgevoice.names import strangers_in, suggestion
-from edgevoice.settings import Settings
+from edgevoice.policy.rules import effective_rules
+from edgevoice.settings import Access, Settings
 
 ROSTER_EVERY_S = 2.0
 """During a long rebuild, those who are ready are let in this often."""
@@ -50,10 +51,12 @@ class Users:
     """None while the store cannot be read."""
     models: Models
     """They may lag behind `enrolled`."""
+    rules: Mapping[str, Access] = field(default_factory=dict)
+    """Of each who is enrolled: what the store and the config together allow."""
 
     def admits(self, profile: Profile) -> bool:
         """The takes behind this profile have been neither removed nor replaced."""
-        return (self.enrolled or {}).get(profile.user.name) == profile.user
+        return _is_current(profile, self.enrolled or {})
 
 
 class UserWatcher:
@@ -63,7 +66,8 @@ class UserWatcher:
         self._settings = settings
         self._store, self._patient_store = store, Store(store.directory)
         self._engine = load_engine(settings)
-        log.info("scoring with %s", self._engine.description)
+        self.scorer = self._engine.description
+        log.info("scoring with %s", self.scorer)
         self._throttle = Throttle(log)
         self._revision: int | None = self._patient_store.revision()
         self._enrolled: Mapping[str, User] = self._listed(self._patient_store)
@@ -74,7 +78,7 @@ class UserWatcher:
         self._handover = threading.Lock()
         # What is cached is loaded here, which is all of it on most starts.
         self._models = self._with(self._profiles(self._split(self._enrolled.values())[0]))
-        self._latest = Users(self._enrolled, self._models)
+        self._latest = self._snapshot(self._enrolled)
         self._start_loading()
 
     def current(self) -> Users:
@@ -88,7 +92,7 @@ class UserWatcher:
             self._revision = None
             self._throttle.warning(f"nobody can enter: {error}")
         if enrolled is not self._latest.enrolled or self._models is not self._latest.models:
-            self._latest = Users(enrolled, self._models)
+            self._latest = self._snapshot(enrolled)
         return self._latest
 
     def wait(self, timeout_s: float | None = None) -> None:
@@ -100,6 +104,10 @@ class UserWatcher:
         """Raise what stopped the last loading, if anything did."""
         if self._failure:
             raise self._failure[1]
+
+    def _snapshot(self, enrolled: Mapping[str, User] | None) -> Users:
+        stored = {name: user.rule for name, user in (enrolled or {}).items()}
+        return Users(enrolled, self._models, effective_rules(self._settings.access, stored))
 
     def _read(self) -> None:
         try:
@@ -124,7 +132,7 @@ class UserWatcher:
                 self._loaded_for = self._failure = None
             if self._loader or self._loaded_for is self._enrolled:
                 return
-            if {name: profile.user for name, profile in self._models.profiles.items()} == self._enrolled:
+            if _stamps(p.user for p in self._models.profiles.values()) == _stamps(self._enrolled.values()):
                 self._loaded_for = self._enrolled
                 return
             self._loader = threading.Thread(target=self._keep_loading, name="models", daemon=True)
@@ -145,7 +153,7 @@ class UserWatcher:
                     return
 
     def _load(self, wanted: Mapping[str, User]) -> None:
-        ready = {name: p for name, p in self._models.profiles.items() if wanted.get(name) == p.user}
+        ready = {name: p for name, p in self._models.profiles.items() if _is_current(p, wanted)}
         cached, unbuilt = self._split(user for name, user in wanted.items() if name not in ready)
         ready |= self._profiles(cached)
         if unbuilt:
@@ -185,6 +193,15 @@ class UserWatcher:
         profiles = dict(sorted(profiles.items()))
         models = {name: profile.model for name, profile in profiles.items()}
         return Models(profiles, self._engine.roster(models) if models else None)
+
+
+def _is_current(profile: Profile, enrolled: Mapping[str, User]) -> bool:
+    user = enrolled.get(profile.user.name)
+    return user is not None and user.stamp == profile.user.stamp
+
+
+def _stamps(users: Iterable[User]) -> dict[str, str]:
+    return {user.name: user.stamp for user in users}
 
 
 def _report(settings: Settings, users: Mapping[str, User]) -> None:

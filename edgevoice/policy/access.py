@@ -1,4 +1,4 @@
-"""The second factor, and each user's hours and expiry."""
+"""The second factor, and the clock by which each user's rule is judged."""
 
 import math
 from collections.abc import Mapping
@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from edgevoice import settings
 from edgevoice.events import Reason
 from edgevoice.names import name_key
-from edgevoice.policy.hours import parse_hours
 from edgevoice.policy.moment import Now
+from edgevoice.policy.rules import ALWAYS, refusal
 
 EARLIEST_UNIX_S = datetime(2025, 1, 1, tzinfo=UTC).timestamp()
 CLOCK_SLACK_S = 300
@@ -36,19 +36,22 @@ class Arming:
 
 
 class Calendar:
-    """Hours and expiry dates, judged by a wall clock that may be wrong.
+    """The rules at one door, judged by a wall clock that may be wrong.
 
     A clock that shows an earlier time than it once did is not believed, unless the system vouches for it.
     """
 
-    def __init__(self, access: Mapping[str, settings.Access], latest_unix_s: float) -> None:
-        self._expiries = {name_key(user): rules.expires for user, rules in access.items() if rules.expires}
-        self._hours = {
-            name_key(user): [parse_hours(text) for text in rules.hours]
-            for user, rules in access.items()
-            if rules.hours is not None
-        }
+    def __init__(self, door: str, rules: Mapping[str, settings.Access], latest_unix_s: float) -> None:
+        self._door = door
         self.latest_unix_s = latest_unix_s
+        self.set_rules(rules)
+
+    def set_rules(self, rules: Mapping[str, settings.Access]) -> None:
+        self._rules = {name_key(user): rule for user, rule in rules.items()}
+        self._expiries = {rule.expires for rule in rules.values() if rule.expires}
+
+    def rule(self, user: str) -> settings.Access:
+        return self._rules.get(name_key(user), ALWAYS)
 
     def observe(self, now: Now) -> bool:
         """Follow the clock. True if a restart must not forget it: a user expired, or the mark was wrong."""
@@ -61,16 +64,10 @@ class Calendar:
         if not self._expiries:
             return False
         last_seen, today = datetime.fromtimestamp(before, now.wall.tzinfo).date(), now.wall.date()
-        return any(last_seen <= expiry < today for expiry in self._expiries.values())
+        return any(last_seen <= expiry < today for expiry in self._expiries)
+
+    def clock_wrong(self, now: Now) -> bool:
+        return now.wall.timestamp() < max(EARLIEST_UNIX_S, self.latest_unix_s - CLOCK_SLACK_S)
 
     def refusal(self, user: str, now: Now) -> Reason | None:
-        expiry, hours = self._expiries.get(name_key(user)), self._hours.get(name_key(user))
-        if expiry is None and hours is None:
-            return None
-        if now.wall.timestamp() < max(EARLIEST_UNIX_S, self.latest_unix_s - CLOCK_SLACK_S):
-            return "clock_wrong"
-        if expiry and now.wall.date() > expiry:
-            return "expired"
-        if hours is not None and not any(now.wall in entry for entry in hours):
-            return "outside_hours"
-        return None
+        return refusal(self.rule(user), self._door, None if self.clock_wrong(now) else now.wall)

@@ -5,6 +5,7 @@
   said, so a guesser at the door learns nothing from it.
 - Every attempt that came near is remembered, even when the lock could not have opened.
 - What the guard knows is in memory. The daemon saves it, but a failed save changes no decision.
+  The exception is a counted use, which must be spent in the store before the door opens.
 """
 
 import math
@@ -19,19 +20,21 @@ from edgevoice.events import (
     Decision,
     Event,
     GuardState,
+    GuardStatus,
     LockoutStatus,
     Outcome,
     OutcomeKind,
     Prompt,
     Reason,
 )
+from edgevoice.ids import new_id
 from edgevoice.policy.access import Arming, Calendar
 from edgevoice.policy.challenge import ECHO_SAMPLES, AnswerChecker, Challenge, draw_digits
 from edgevoice.policy.chatter import Chatter
 from edgevoice.policy.lockout import Lockout
 from edgevoice.policy.moment import Now
 from edgevoice.policy.replay import ReplayMemory
-from edgevoice.settings import Settings
+from edgevoice.settings import Access, Settings
 from edgevoice.values import RATE_HZ, Attempt, Ended, Match, Utterance
 
 TALK_REJECTS = 20
@@ -48,7 +51,10 @@ class _Verdict:
 
 
 class Guard:
-    """Each method returns events in the order in which to act on them. Use it from one thread."""
+    """Each method returns events in the order in which to act on them. Use it from one thread.
+
+    `spend_use` takes one of a user's counted entries for good, or says why it cannot.
+    """
 
     def __init__(
         self,
@@ -58,13 +64,15 @@ class Guard:
         prints: Iterable[AttemptPrint],
         check_answer: AnswerChecker,
         random_below: Callable[[int], int] = secrets.randbelow,
+        spend_use: Callable[[str], Reason | None] = lambda _: "uncounted",
     ) -> None:
         self._settings = settings
         self._check_answer = check_answer
         self._random_below = random_below
+        self._spend_use = spend_use
         self._lockout = Lockout(settings.lockout, state.failures, state.wait_s, now.seconds)
         self._arming = Arming(settings.arming)
-        self._calendar = Calendar(settings.access, state.latest_unix_s)
+        self._calendar = Calendar(settings.device, settings.access, state.latest_unix_s)
         self._memory = ReplayMemory(settings.replay.attempts, prints) if settings.replay.enabled else None
         self._digit_models: Mapping[str, Model] = {}
         self._challenge: Challenge | None = None
@@ -84,6 +92,10 @@ class Guard:
         if self._memory:
             self._memory.protect([data for prints in take_prints.values() for data in prints])
 
+    def set_rules(self, rules: Mapping[str, Access]) -> None:
+        """Each user's effective rule. Until the first call, those of the config hold."""
+        self._calendar.set_rules(rules)
+
     def forget_all_but(self, users: Container[str]) -> None:
         """Drop the prints of those who have been removed."""
         if self._memory:
@@ -96,6 +108,20 @@ class Guard:
 
     def arm(self, now: Now, user: str | None = None) -> None:
         self._arming.arm(now, user)
+
+    def clear_lockout(self, now: Now) -> list[Event]:
+        self._lockout = Lockout(self._settings.lockout, 0, 0.0, now.seconds)
+        return self._changes(now)
+
+    def status(self, now: Now) -> GuardStatus:
+        required, listening = self._settings.arming.required, self._arming.listening(now)
+        return GuardStatus(
+            "off" if not required else "armed" if listening else "disarmed",
+            self._lockout.locked,
+            math.ceil(self._lockout.left_s(now.seconds)),
+            self._lockout.failures,
+            self._calendar.clock_wrong(now),
+        )
 
     def played(self, now: Now, sound: Prompt | Cue) -> None:
         """The lock's own sound ended at `now.position`. With no speaker, report a prompt at once."""
@@ -152,6 +178,8 @@ class Guard:
             self._lockout = self._lockout.failed(now.seconds)
             reason = "replay" if copied else match.reason
         reason = reason or self._refusal(now, match.user)
+        if not self._settings.challenge.enabled:
+            reason = reason or self._count_entry(match.user)
         if reason:
             if not self._refused or _outscores(match, self._refused):
                 self._refused = _Verdict(
@@ -165,7 +193,7 @@ class Guard:
             return self._accept(now, match, match.end) + saves
         rules = self._settings.challenge
         self._challenge = Challenge(self._settings, match, draw_digits(rules.digits, self._random_below), now)
-        return [Prompt(self._challenge.digits, rules.answer_s, _new_id(), now.rfc3339), *saves]
+        return [Prompt(self._challenge.digits, rules.answer_s, new_id(), now.rfc3339), *saves]
 
     def _barred(self, now: Now) -> Reason | None:
         """Why nobody can enter just now. Tries are not counted then, as they cannot succeed."""
@@ -180,6 +208,10 @@ class Guard:
         if self._settings.challenge.enabled and user not in self._digit_models:
             return "no_digits"
         return self._calendar.refusal(user, now)
+
+    def _count_entry(self, user: str) -> Reason | None:
+        """The last check before an accept, since it spends a use."""
+        return None if self._calendar.rule(user).uses is None else self._spend_use(user)
 
     def _ended(self, now: Now, ended: Ended) -> list[Event]:
         utterance, best = ended.utterance, ended.best
@@ -210,7 +242,8 @@ class Guard:
             return []
         if self._check_answer(model, challenge.digits, audio, self._settings.security):
             self._challenge, match = None, challenge.match
-            if reason := self._calendar.refusal(match.user, now):  # Their time ran out during the answer.
+            # Their time may have run out during the answer.
+            if reason := self._calendar.refusal(match.user, now) or self._count_entry(match.user):
                 verdict = _Verdict(reason, match, user=match.user)
                 return [_outcome(now, verdict, match.start, challenge.end), *self._cue(Cue("reject"))]
             return self._accept(now, match, challenge.end)
@@ -257,14 +290,10 @@ def _outcome(now: Now, verdict: _Verdict, start: int, end: int) -> Outcome:
         score=float(match.score) if match else None,
         threshold=float(match.threshold) if match else None,
         reason=verdict.reason,
-        id=_new_id(),
+        id=new_id(),
         time=now.rfc3339,
         start_s=int(start) / RATE_HZ,
         end_s=int(end) / RATE_HZ,
         decided_s=int(now.position) / RATE_HZ,
     )
     return Outcome(decision, verdict.kind, verdict.user)
-
-
-def _new_id() -> str:
-    return secrets.token_hex(16)

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import TypeAlias
 
 from edgevoice.errors import ConfigError
@@ -74,6 +74,21 @@ def check_entries(texts: Sequence[str], *, cut_at_commas: bool) -> None:
             f'times without days every day. For one rule, write "{first}, {second}" in quotes; '
             "for two, add 'all day' or 'daily'"
         )
+
+
+def common_hours(first: Sequence[str], second: Sequence[str]) -> tuple[str, ...]:
+    """Entries that allow just the times that both lists do."""
+    minutes, entries = sorted(_minutes(first) & _minutes(second)), []
+    for (day, _), pairs in groupby(enumerate(minutes), lambda pair: (pair[1] // DAY_MIN, pair[1] - pair[0])):
+        run = [minute % DAY_MIN for _, minute in pairs]
+        start, end = ("{:02}:{:02}".format(*divmod(minute, 60)) for minute in (run[0], run[-1] + 1))
+        entries.append(f"{_DAYS[day][:3]} {start}-{end}")
+    return tuple(entries)
+
+
+def _minutes(texts: Sequence[str]) -> set[int]:
+    spans = (span for text in texts for span in parse_hours(text).spans)
+    return {minute % WEEK_MIN for start, length in spans for minute in range(start, start + length)}
 
 
 def _run_together(before: list[Group], after: list[Group]) -> bool:

@@ -1,8 +1,8 @@
 """Slows a guesser down.
 
 From the `tries`-th failure on, each failure starts a wait, twice as long as the last, up to a cap. Only an
-accept clears the count. Otherwise one failure is forgiven at a time, more slowly than the longest wait
-passes, so pacing gains nothing. Only time that the lock has seen pass counts: the wall clock plays no part.
+accept or the owner clears the count. Otherwise one failure is forgiven at a time, more slowly than the
+longest wait passes, so pacing gains nothing. Only time that the lock has seen pass counts: no wall clock.
 """
 
 from dataclasses import dataclass, replace
@@ -23,6 +23,9 @@ class Lockout:
     @property
     def locked(self) -> bool:
         return self.wait_s > 0
+
+    def left_s(self, now_s: float) -> float:
+        return max(0.0, self.since_s + self.wait_s - now_s)
 
     def at(self, now_s: float) -> "Lockout":
         """The state once time has moved on to `now_s`."""

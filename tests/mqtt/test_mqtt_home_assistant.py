@@ -56,7 +56,7 @@ def test_discovery_can_be_turned_off_or_moved(broker, open_link):
 
 def test_components_are_unique_across_locks_and_the_button_needs_arming():
     door, gate = components(), components(device="gate", arming=Arming(required=True))
-    assert (set(gate) - set(door), gate["arm"]["command_topic"]) == ({"arm"}, "edgevoice/gate/arm")
+    assert (door.pop("arm"), gate["arm"]["command_topic"]) == ({"platform": "button"}, "edgevoice/gate/arm")
     both = [*door.values(), *gate.values()]
     assert len({component["unique_id"] for component in both if component["platform"]}) == len(both)
     assert door["decision"]["event_types"] == ["accept", "reject"]

@@ -78,6 +78,10 @@ def test_the_acl_grants_all_that_each_login_needs(guarded, login, open_link, cap
     for event in (accept(), Prompt((1, 2, 3, 4), 10, "p", "t"), LockoutStatus(False, 0)):
         link.publish(event)
     link.report_microphone("ok")
+    link.send_report(b"{}")
+    home.wait_for("report")
+    home.publish("edgevoice/door/command", "x")
+    assert link.inbox.get(timeout=PATIENCE_S).payload == b"x"
     home.publish("homeassistant/status", "online")
     for leaf, count in (("decision", 1), ("prompt", 1), ("lockout", 1), ("microphone", 1), ("config", 2)):
         home.wait_for(leaf, count)

@@ -1,4 +1,4 @@
-"""The one command that the lock takes. No I/O and no clock."""
+"""The one command that needs no signature. No I/O and no clock."""
 
 from datetime import datetime
 

@@ -13,7 +13,8 @@ def birth_topic(settings: Settings) -> str:
     return f"{settings.mqtt.discovery_prefix}/status"
 
 
-def discovery(settings: Settings) -> Message:
+def discovery(settings: Settings, paired: bool = False) -> Message:
+    """Once paired, the integration shows the lock, so the message is empty and withdraws these entities."""
     identifier = f"edgevoice_{settings.device}"
     config = {
         "device": {
@@ -22,13 +23,15 @@ def discovery(settings: Settings) -> Message:
             "model": "Voice lock",
         },
         "origin": {"name": "edgevoice"},
-        "components": {
+        # A component that is only left out would stay. One with nothing but its platform is removed.
+        "components": {"arm": {"platform": "button"}}
+        | {
             key: {"unique_id": f"{identifier}_{key}", **component}
             for key, component in _components(settings).items()
         },
     }
     topic = f"{settings.mqtt.discovery_prefix}/device/{identifier}/config"
-    return Message(topic, msgspec.json.encode(config), retained=True)
+    return Message(topic, b"" if paired else msgspec.json.encode(config), retained=True)
 
 
 def _components(settings: Settings) -> dict[str, dict[str, Any]]:

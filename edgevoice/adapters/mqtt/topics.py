@@ -23,3 +23,5 @@ class Topics:
         self.lockout = f"{root}/lockout"
         self.microphone = f"{root}/microphone"
         self.arm = f"{root}/arm"
+        self.command = f"{root}/command"
+        self.report = f"{root}/report"

@@ -3,22 +3,26 @@
 import os
 import sqlite3
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+
+from msgspec import structs
 
 from edgevoice.adapters.store.database import Database, pack, seal, unsealed
 from edgevoice.adapters.store.entries import Entry, Recipe, User
 from edgevoice.adapters.store.key import load_signer
 from edgevoice.adapters.store.memory import Memory, strike_from_history
+from edgevoice.adapters.store.peers import Peer
 from edgevoice.adapters.store.records import StoredTakes, pack_model, unpack_model
 from edgevoice.adapters.store.removals import ERASED, REMOVED, Removals, mark_of
-from edgevoice.adapters.store.retired import retire, retired_prints
+from edgevoice.adapters.store.retired import add_retired, retire, retired_prints
 from edgevoice.engines.protocol import Engine, Model
 from edgevoice.enrollment import Enrollment
 from edgevoice.errors import StoreError
 from edgevoice.names import name_key, suggestion, user_name
-from edgevoice.settings import Settings
+from edgevoice.policy.rules import ALWAYS, Changes
+from edgevoice.settings import Access, Settings
 from edgevoice.signing import Signer
 
 __all__ = ["MOST_USERS", "Entry", "Recipe", "Store", "User", "check_vacancy"]
@@ -36,6 +40,8 @@ class Store:
         self._removals = Removals(directory)
         self.memory = self.memory_of(Settings().device)
         """The default device's."""
+        self.original = Peer(self._database, "original")
+        """The store that this one mirrors."""
 
     @classmethod
     def open(cls, directory: Path, *, create: bool = False, wait_s: float = 30) -> "Store":
@@ -53,6 +59,9 @@ class Store:
 
     def memory_of(self, device: str) -> Memory:
         return Memory(self._database, device)
+
+    def controller_of(self, device: str) -> Peer:
+        return Peer(self._database, f"controller of {device}")
 
     def signer(self) -> Signer:
         return load_signer(self.directory)
@@ -99,20 +108,51 @@ class Store:
         *,
         replace: bool = False,
         extends: User | None = None,
+        changes: Changes | None = None,
     ) -> None:
-        """`extends` is the user whose takes were read, so that a change since then is not overwritten."""
+        """`extends` is the user whose takes were read, so that a change since then is not overwritten.
+
+        The user keeps their rule, but for `changes`, which hold from the moment that the takes do.
+        """
         entry = Entry.of(extends.name if extends else name, StoredTakes.of(enrollment), recipes)
         self._delete_removed()
         with self._database.transaction(write=True) as connection:
-            if extends and extends not in self._users(connection):
+            if extends and extends.stamp not in (user.stamp for user in self._users(connection)):
                 raise StoreError(f"{name!r} was changed or removed meanwhile; try again")
             self._write(connection, [entry], replace or extends is not None)
+            if changes:
+                self._update(connection, entry.user.name, lambda user: user.with_changes(changes))
 
     def save_all(self, entries: Iterable[Entry], *, replace: bool = False) -> None:
-        """Save every entry, or none."""
+        """Save every entry, or none. One that has no rule of its own lifts no limits."""
         self._delete_removed()
         with self._database.transaction(write=True) as connection:
             self._write(connection, entries, replace)
+
+    def change_rule(self, name: str, changes: Changes) -> User:
+        with self._database.transaction(write=True) as connection:
+            return self._update(connection, name, lambda user: user.with_changes(changes))
+
+    def copy_rule(self, name: str, rule: Access, grant: str) -> None:
+        with self._database.transaction(write=True) as connection:
+            self._update(connection, name, lambda user: user.with_copied_rule(rule, grant))
+
+    def spend_use(self, name: str) -> bool:
+        """False if they have none left. After True, no other door or later run can have that use."""
+        with self._database.transaction(write=True) as connection:
+            user = _named(name, self._users(connection))
+            if user.rule.uses:
+                rule = structs.replace(user.rule, uses=user.rule.uses - 1)
+                _write_summary(connection, structs.replace(user, rule=rule))
+        return user.rule.uses != 0
+
+    def check_not_mirror(self) -> None:
+        """Before a change that the next mirroring would undo."""
+        if self.exists() and self.original.key():
+            raise StoreError(
+                f"the store {self.directory} mirrors another: make the change there and mirror again, "
+                "or first run `edgevoice mirror --stop`"
+            )
 
     def remove(self, name: str) -> str:
         """Shut a user out, which needs no free space, and give their name. `erase_removed` does the rest."""
@@ -192,17 +232,21 @@ class Store:
             with self._database.transaction() as connection:
                 self._takes(connection, name)
         self.retired_prints(names)
+        self.original.key()
         self.memory.guard_state()
         self.memory.prints()
         for memory in (self.memory, *map(self.memory_of, self.memory.devices())):
-            memory.history()
+            memory.history_and_commands()
 
     def _cache(self, recipe: Recipe, user: User, model: Model) -> None:
         sealed = seal(pack_model(model), recipe.label(user))
         # An upgrade that has only been tried must leave a store that the old release still opens.
         with suppress(StoreError), self._database.transaction(write=True, migrate=False) as connection:
             row = connection.execute("SELECT summary FROM users WHERE name = ?", (user.name,)).fetchone()
-            if row and self._database.unpack(row[0], user.name, User, "the list of users") == user:
+            if (
+                row
+                and self._database.unpack(row[0], user.name, User, "the list of users").stamp == user.stamp
+            ):
                 connection.execute("REPLACE INTO models VALUES (?, ?, ?)", (user.name, recipe.slot, sealed))
 
     def _delete_removed(self) -> None:
@@ -234,26 +278,31 @@ class Store:
         return self._database.unpack(row[0], name, StoredTakes, f"the takes of {name!r}") if row else None
 
     def _write(self, connection: sqlite3.Connection, entries: Iterable[Entry], replace: bool) -> None:
-        taken = {name_key(user.name): user.name for user in self._users(connection)}
+        held = {user.name: user for user in self._users(connection)}
+        taken = {name_key(name): name for name in held}
         for entry in entries:
-            name = entry.user.name
+            user, name = entry.user, entry.user.name
             check_vacancy(name, taken, replace=replace)
             if self._removals.marked([name], REMOVED):
                 raise StoreError(f"{name!r} was removed meanwhile; try again")
             if name_key(name) in taken:
                 self._retire_takes(connection, entry)
             taken[name_key(name)] = name
-            # An update in place keeps the user's prints and history.
-            connection.execute(
-                "INSERT INTO users VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET summary = excluded.summary",
-                (name, pack(entry.user, name)),
-            )
+            if old := held.get(name):
+                kept = old if user.rule == ALWAYS else old.with_copied_rule(user.rule, user.grant)
+                user = structs.replace(user, rule=kept.rule, grant=kept.grant)
+            _write_summary(connection, user)
+            add_retired(connection, name, entry.retired)
             connection.execute("REPLACE INTO takes VALUES (?, ?)", (name, entry.takes))
             connection.execute("DELETE FROM models WHERE user = ?", (name,))
             connection.executemany(
                 "INSERT INTO models VALUES (?, ?, ?)", [(name, *m) for m in entry.models.items()]
             )
-        connection.execute("UPDATE revision SET number = random()")
+
+    def _update(self, connection: sqlite3.Connection, name: str, change: Callable[[User], User]) -> User:
+        user = change(_named(name, self._users(connection)))
+        _write_summary(connection, user)
+        return user
 
     def _retire_takes(self, connection: sqlite3.Connection, entry: Entry) -> None:
         name = entry.user.name
@@ -263,6 +312,15 @@ class Store:
                     take.pcm for take in self._database.unpack(entry.takes, name, StoredTakes, name).phrase
                 }
                 retire(connection, name, (take for take in old.phrase if take.pcm not in kept))
+
+
+def _write_summary(connection: sqlite3.Connection, user: User) -> None:
+    # An update in place keeps the user's prints and history.
+    connection.execute(
+        "INSERT INTO users VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET summary = excluded.summary",
+        (user.name, pack(user, user.name)),
+    )
+    connection.execute("UPDATE revision SET number = random()")
 
 
 def _cached(connection: sqlite3.Connection, recipe: Recipe, user: User) -> memoryview | None:

@@ -6,12 +6,15 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 import msgspec
+from msgspec.structs import replace
 
 from edgevoice.adapters.store.database import pack, seal
 from edgevoice.adapters.store.records import StoredTakes, pack_model
 from edgevoice.engines.protocol import Engine, Model
 from edgevoice.enrollment import Enrollment
 from edgevoice.names import user_name
+from edgevoice.policy.rules import ALWAYS, Changes, changed
+from edgevoice.settings import Access
 from edgevoice.values import RATE_HZ
 
 
@@ -24,6 +27,19 @@ class User(msgspec.Struct, frozen=True):
     enrolled: datetime
     stamp: str
     """Random, and new whenever the takes change."""
+    rule: Access = ALWAYS
+    grant: str = ""
+    """Random, and new whenever the rule's uses are set."""
+
+    def with_changes(self, changes: Changes) -> "User":
+        grant = os.urandom(8).hex() if "uses" in changes else self.grant
+        return replace(self, rule=changed(self.rule, changes), grant=grant)
+
+    def with_copied_rule(self, rule: Access, grant: str) -> "User":
+        """From a backup or another store, which cannot give back a use that was spent here."""
+        if grant == self.grant and rule.uses is not None and self.rule.uses is not None:
+            rule = replace(rule, uses=min(rule.uses, self.rule.uses))
+        return replace(self, rule=rule, grant=grant)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +67,8 @@ class Entry:
     user: User
     takes: bytes
     models: Mapping[str, bytes] = field(default_factory=dict)
+    retired: Sequence[bytes] = ()
+    """Prints of takes that they replaced in another store."""
 
     @classmethod
     def of(

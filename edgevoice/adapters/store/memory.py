@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from edgevoice.adapters.store.database import Database, pack
 from edgevoice.adapters.store.schema import UNCLAIMED
 from edgevoice.errors import StoreError
-from edgevoice.events import AttemptPrint, Decision, Event, GuardState, Outcome, OutcomeKind, SavePrint
+from edgevoice.events import AttemptPrint, Decision, Event, GuardState, Obeyed, Outcome, SavePrint
 
-HISTORY_ROWS: dict[OutcomeKind, int] = {"accept": 40_000, "try": 40_000, "noise": 1000}
+HISTORY_ROWS: dict[str, int] = {"accept": 40_000, "try": 40_000, "noise": 1000, "command": 40_000}
 """For each device. Nothing goes for its age, so a wrong clock cannot empty the history."""
 
 
@@ -47,17 +47,43 @@ class Memory:
         ]
         return prints, rows[-1][0] if rows else arrival or 0
 
+    def copy_prints(self, prints: Iterable[AttemptPrint]) -> None:
+        """Hold another store's prints beside our own, in place of those last copied. Theirs are negative."""
+        copies = {-abs(entry.serial): entry for entry in prints}
+        with self._database.transaction(write=True) as connection:
+            held = {serial for (serial,) in connection.execute("SELECT serial FROM prints WHERE serial < 0")}
+            connection.executemany("DELETE FROM prints WHERE serial = ?", [(s,) for s in held - set(copies)])
+            for serial, entry in copies.items():
+                if serial not in held:
+                    _write_print(connection, SavePrint(replace(entry, serial=serial), ()))
+
     def history(self, user: str | None = None, last: int | None = None) -> list[Outcome]:
-        """Oldest first."""
+        """The decisions, oldest first."""
+        return [entry for entry in self._entries(user, last, commands=False) if isinstance(entry, Outcome)]
+
+    def history_and_commands(
+        self, user: str | None = None, last: int | None = None
+    ) -> list[Outcome | Obeyed]:
+        return self._entries(user, last, commands=True)
+
+    def last_entries(self) -> dict[str, str]:
+        """The time of each user's last accept, at any door."""
+        query = """SELECT user, data FROM history WHERE serial IN
+            (SELECT max(serial) FROM history WHERE user NOT NULL AND kind = 'accept' GROUP BY user)"""
+        with self._database.transaction() as connection:
+            rows = connection.execute(query).fetchall()
+        return {user: self._database.unpack(data, user, Decision, "the history").time for user, data in rows}
+
+    def _entries(self, user: str | None, last: int | None, commands: bool) -> list[Outcome | Obeyed]:
         query = """SELECT kind, user, data FROM history WHERE +device IN (?, ?) AND (? IS NULL OR user = ?)
-            ORDER BY serial DESC LIMIT ?"""
+            AND (? OR kind != 'command') ORDER BY serial DESC LIMIT ?"""
         limit = min(last or -1, sum(HISTORY_ROWS.values()))
         with self._database.transaction() as connection:
-            rows = connection.execute(query, (self._device, UNCLAIMED, user, user, limit)).fetchall()
-        return [
-            Outcome(self._database.unpack(data, name, Decision, "the history"), kind, name)
-            for kind, name, data in reversed(rows)
-        ]
+            rows = connection.execute(
+                query, (self._device, UNCLAIMED, user, user, commands, limit)
+            ).fetchall()
+        records = ((kind, name, _unpack(self._database, kind, name, data)) for kind, name, data in rows[::-1])
+        return [r if isinstance(r, Obeyed) else Outcome(r, kind, name) for kind, name, r in records]
 
     def devices(self) -> list[str]:
         """The doors that have a history."""
@@ -67,7 +93,7 @@ class Memory:
 
     def record(self, events: Iterable[Event]) -> None:
         """Save all the events that need saving, or none of them. With no such event, nothing is written."""
-        lasting = [event for event in events if isinstance(event, GuardState | SavePrint | Outcome)]
+        lasting = [event for event in events if isinstance(event, GuardState | SavePrint | Outcome | Obeyed)]
         if not lasting:
             return
         with self._database.transaction(write=True) as connection:
@@ -80,7 +106,9 @@ class Memory:
                     case SavePrint():
                         _write_print(connection, event)
                     case Outcome():
-                        self._write_outcome(connection, event)
+                        self._write_entry(connection, event.kind, event.user, event.decision)
+                    case Obeyed():
+                        self._write_entry(connection, "command", event.user, event)
 
     def _claim_state(self, connection: sqlite3.Connection) -> None:
         for (data,) in connection.execute("SELECT data FROM guard WHERE device = ?", (UNCLAIMED,)).fetchall():
@@ -92,34 +120,43 @@ class Memory:
         sealed = pack(state, _state_label(self._device))
         connection.execute("REPLACE INTO guard VALUES (?, ?)", (self._device, sealed))
 
-    def _write_outcome(self, connection: sqlite3.Connection, outcome: Outcome) -> None:
-        decision, user = outcome.decision, outcome.user
+    def _write_entry(
+        self, connection: sqlite3.Connection, kind: str, user: str | None, record: Decision | Obeyed
+    ) -> None:
         if user is not None and not _is_enrolled(connection, user):
-            decision, user = _nameless(decision), None
-        where = {"device": self._device, "kind": outcome.kind}
+            record, user = _nameless(record), None
+        where = {"device": self._device, "kind": kind}
         connection.execute(
             "INSERT INTO history VALUES (NULL, :device, :kind, :user, :data)",
-            where | {"user": user, "data": pack(decision, user)},
+            where | {"user": user, "data": pack(record, user)},
         )
         connection.execute(
             """DELETE FROM history WHERE serial IN (SELECT serial FROM history
             WHERE device = :device AND kind = :kind ORDER BY serial DESC LIMIT -1 OFFSET :kept)""",
-            where | {"kept": HISTORY_ROWS[outcome.kind]},
+            where | {"kept": HISTORY_ROWS[kind]},
         )
 
 
 def strike_from_history(database: Database, connection: sqlite3.Connection, user: str) -> None:
     """Keep that each entry happened, and when, but not whose it was. A damaged row goes with its user."""
-    rows = connection.execute("SELECT serial, data FROM history WHERE user = ?", (user,)).fetchall()
-    for serial, data in rows:
+    rows = connection.execute("SELECT serial, kind, data FROM history WHERE user = ?", (user,)).fetchall()
+    for serial, kind, data in rows:
         with suppress(StoreError):
-            sealed = pack(_nameless(database.unpack(data, user, Decision, "the history")), None)
+            sealed = pack(_nameless(_unpack(database, kind, user, data)), None)
             connection.execute("UPDATE history SET user = NULL, data = ? WHERE serial = ?", (sealed, serial))
 
 
-def _nameless(decision: Decision) -> Decision:
+def _unpack(database: Database, kind: str, user: str | None, data: object) -> Decision | Obeyed:
+    if kind == "command":
+        return database.unpack(data, user, Obeyed, "the history")
+    return database.unpack(data, user, Decision, "the history")
+
+
+def _nameless(record: Decision | Obeyed) -> Decision | Obeyed:
+    if isinstance(record, Obeyed):
+        return replace(record, user=None)
     # The signature would confirm a guess at the name.
-    return replace(decision, user=None, signature=None)
+    return replace(record, user=None, signature=None)
 
 
 def _write_print(connection: sqlite3.Connection, save: SavePrint) -> None:

@@ -13,8 +13,12 @@ MOST_RETIRED = 200
 def retire(connection: sqlite3.Connection, user: str, takes: Iterable[StoredTake]) -> None:
     from edgevoice.policy.prints import make_print
 
-    for take in takes:
-        sealed = pack(make_print(take.utterance().speech), user)
+    add_retired(connection, user, (make_print(take.utterance().speech) for take in takes))
+
+
+def add_retired(connection: sqlite3.Connection, user: str, prints: Iterable[bytes]) -> None:
+    for data in prints:
+        sealed = pack(data, user)
         connection.execute("DELETE FROM retired WHERE user = ? AND data = ?", (user, sealed))
         connection.execute("INSERT INTO retired VALUES (NULL, ?, ?)", (user, sealed))
     connection.execute(

@@ -43,7 +43,9 @@ CREATE TABLE history (
     user TEXT REFERENCES users ON DELETE CASCADE,
     data BLOB
 );
-CREATE INDEX history_by_kind ON history (device, kind)
+CREATE INDEX history_by_kind ON history (device, kind);
+CREATE INDEX history_by_user ON history (user, kind);
+CREATE TABLE peers (role TEXT PRIMARY KEY, data BLOB NOT NULL)
 """
 
 # Each new table, as format 1 holds it. That format did not tell a try from noise, so both are kept as tries.
@@ -51,6 +53,7 @@ _FROM_1 = {
     "guard": f"SELECT '{UNCLAIMED}' AS device, (SELECT data FROM {{old}}guard) AS data",
     "prints": "SELECT serial AS arrival, serial, user, data FROM {old}prints",
     "retired": "SELECT 0 AS serial, '' AS user, x'' AS data WHERE 0",
+    "peers": "SELECT '' AS role, x'' AS data WHERE 0",
     "history": f"""SELECT serial, '{UNCLAIMED}' AS device, iif(user IS NULL, 'try', 'accept') AS kind,
         user, data FROM {{old}}history""",
 }
