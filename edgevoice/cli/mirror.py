@@ -37,7 +37,8 @@ def command(settings: Settings, send: bool, replace: bool, stop: bool) -> None:
             Store.open(store_path(settings), create=True), sys.stdin.buffer, settings, replace
         )
         click.echo(
-            f"Mirrored {done.users} user{'s' * (done.users != 1)}: {done.saved} new or changed, {done.removed} removed."
+            f"Mirrored {done.users} user{'s' * (done.users != 1)}: "
+            f"{done.saved} new or changed, {done.removed} removed."
         )
         for name in done.uncounted:
             warn(f"{name} cannot enter here: a mirror takes --uses only with one --door")
