@@ -1,6 +1,7 @@
 """The lock's Configure dialog: enrol a guest, or change a user's limits. The lock stores both."""
 
 import asyncio
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -70,7 +71,7 @@ class UsersFlow(OptionsFlow):
         return self.async_show_progress(
             step_id="listen",
             progress_action="again" if progress["note"] else progress["stage"],
-            description_placeholders={key: str(value) for key, value in progress.items()},
+            description_placeholders=_plain(**progress),
             progress_task=self._news,
         )
 
@@ -80,7 +81,9 @@ class UsersFlow(OptionsFlow):
         if progress["stage"] != "done":
             return self._failed(progress["note"])
         return self.async_show_menu(
-            step_id="confirm", menu_options=["allow", "erase"], description_placeholders={"user": self._guest}
+            step_id="confirm",
+            menu_options=["allow", "erase"],
+            description_placeholders=_plain(user=self._guest),
         )
 
     async def async_step_allow(self, user_input: dict[str, Any] | None = None) -> ConfigFlowResult:
@@ -125,8 +128,13 @@ class UsersFlow(OptionsFlow):
     def _done(self, reason: str, name: str) -> ConfigFlowResult:
         user = (self._lock.users or {}).get(name_key(name))
         return self.async_abort(
-            reason=reason, description_placeholders={"user": name, "rule": user.summary if user else ""}
+            reason=reason, description_placeholders=_plain(user=name, rule=user.summary if user else "")
         )
 
     def _failed(self, cause: str) -> ConfigFlowResult:
-        return self.async_abort(reason="failed", description_placeholders={"cause": cause})
+        return self.async_abort(reason="failed", description_placeholders=_plain(cause=cause))
+
+
+def _plain(**values: object) -> dict[str, str]:
+    """For texts that are shown as Markdown."""
+    return {key: re.sub(r"([\\`*_~<>\[\]&|])", r"\\\1", str(value)) for key, value in values.items()}
