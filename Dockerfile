@@ -14,7 +14,7 @@ RUN useradd --uid 10001 --user-group --no-create-home --home-dir /var/lib/edgevo
     && install -d -m 700 -o edgevoice -g edgevoice /var/lib/edgevoice
 COPY --from=build /opt/edgevoice /opt/edgevoice
 # The default store is $XDG_DATA_HOME/edgevoice.
-ENV PATH=/opt/edgevoice/bin:/usr/bin:/bin XDG_DATA_HOME=/var/lib
+ENV PATH=/opt/edgevoice/bin:/usr/bin:/bin XDG_DATA_HOME=/var/lib EDGEVOICE_MODEL_DIR=/var/lib/edgevoice/models
 USER edgevoice
 VOLUME /var/lib/edgevoice
 HEALTHCHECK --interval=1m CMD ["edgevoice", "status"]

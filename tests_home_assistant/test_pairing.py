@@ -81,3 +81,17 @@ async def test_a_lock_with_a_new_key_is_ignored_until_it_is_paired_again(hass, l
     await shows(hass, ALLOWED, "on")
     await lock.hear("owner")
     await eventually(lambda: len(opened) == 2)
+
+
+async def test_pairing_says_when_there_is_no_broker(hass, enable_custom_integrations):
+    step = await hass.config_entries.flow.async_init("edgevoice", context={"source": "user"})
+    for fields in ({"device": "door"}, {"code": "0" * 16}):
+        step = await hass.config_entries.flow.async_configure(step["flow_id"], fields)
+    assert step["errors"] == {"base": "no_mqtt"}
+
+
+async def test_pairing_says_when_the_lock_cannot_save_it(hass, lock, found):
+    code = await lock.cli("pair")
+    (lock.store / "edgevoice.db").write_bytes(b"")
+    step = await hass.config_entries.flow.async_configure(found, {"code": code})
+    assert step["errors"] == {"base": "not_saved"}

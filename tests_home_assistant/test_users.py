@@ -136,3 +136,18 @@ async def test_a_lock_that_is_offline_at_start_up_is_followed_once_it_is_back(ha
     monkeypatch.setattr(channel, "ANSWER_S", 6)
     await lock.start()
     await shows(hass, ALLOWED, "on")
+
+
+@pytest.mark.parametrize(("who", "reason"), [("guest", "erased"), ("owner", "failed")])
+async def test_a_guest_who_is_declined_or_is_a_member_is_not_kept(hass, lock, entry, who, reason):
+    flow = hass.config_entries.options
+    flow_id = (await flow.async_init(entry.entry_id))["flow_id"]
+    await flow.async_configure(flow_id, {"next_step_id": "guest"})
+    await flow.async_configure(flow_id, {"user": "Gus"})
+    for _ in range(5):
+        await lock.hear(who)
+    await eventually(lambda: flow.async_get(flow_id)["step_id"] == "confirm")
+    step = await flow.async_configure(flow_id)
+    if who == "guest":
+        step = await flow.async_configure(flow_id, {"next_step_id": "erase"})
+    assert step["reason"] == reason and "Gus" not in await lock.cli("users")

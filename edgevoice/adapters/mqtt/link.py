@@ -127,5 +127,5 @@ class Link:
                 )
             else:
                 self._commands.append((time.monotonic(), command))
-        elif message.payload == b"online":
+        elif message.payload == b"online" and not self.paired:
             self._announce()
