@@ -1,68 +1,58 @@
 """How often an answer to the challenge passes, for the speakers who recorded the ten digits.
 
-usage: python -m benchmarks.challenge SPLIT MAKE_TRIALS
+usage: python -m benchmarks.challenge CORPUS
 
-Digits are enrolled from takes 1-3. Answers are joined from later takes, as the passphrase trials are.
+Digits are enrolled from takes 1-3, and answers joined from later ones: as recorded, and through an intercom.
 """
 
-import runpy
 import sys
-from collections import defaultdict
-from functools import cache
+from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-import soundfile
 
-from edgevoice.engines.fused.digits import check_answer, digit_model
-from edgevoice.enrollment import choose_take
-from edgevoice.policy.challenge import draw_digits
-from edgevoice.settings import Challenge
-from training.trials import heard
+from edgevoice.adapters.workers import on_all_cores
+from edgevoice.engines import load_digit_checker
+from edgevoice.settings import Settings
+from training.answers import Answers
+from training.conditions import Conditions
 
-NAMES = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
-PROMPTS = 100
+PROMPTS = 50
 
 
-def measure(split: Path, maker: Path) -> dict[str, list[bool]]:
-    make, rng, results = runpy.run_path(str(maker)), np.random.default_rng(3), defaultdict(list)
-    speakers = sorted(split.glob("words/ar*"))
-    later_takes = range(4, len(list(speakers[0].glob("zero-*"))) + 1)
-    clip = cache(lambda speaker, digit, take: soundfile.read(speaker / f"{NAMES[digit]}-{take:02}.flac")[0])
-
-    def say(speaker, digits, take=None):
-        audio = make["join"]([clip(speaker, d, take or rng.choice(later_takes)).copy() for d in digits], rng)
-        return heard(audio + rng.normal(0, 2.5e-4, len(audio)))
-
-    def draw():
-        return list(draw_digits(Challenge().digits, lambda limit: int(rng.integers(limit))))
-
-    for owner in speakers:
-        model = digit_model([[choose_take(say(owner, [d], take)) for take in (1, 2, 3)] for d in range(10)])
-        for _ in range(PROMPTS):
-            asked, at = draw(), rng.integers(Challenge().digits - 1)
-            other = rng.choice([speaker for speaker in speakers if speaker != owner])
+def measure(corpus: Path, intercom: bool) -> tuple[Counter, Counter]:
+    """The answers of each kind that passed, and that were given."""
+    rng, checker, passed, given = (
+        np.random.default_rng(99),
+        load_digit_checker(Settings()),
+        Counter(),
+        Counter(),
+    )
+    answers = Answers(corpus, [Conditions(corpus / "train").expected_telephone] * intercom, rng)
+    for owner in answers.speakers:
+        model = answers.model(checker, owner)
+        for prompt in range(PROMPTS):
+            asked, at = answers.prompt(), rng.integers(3)
             wrong = {
-                "another string": draw(),
-                "one digit changed": [
-                    *asked[: at + 1],
-                    (asked[at + 1] + rng.integers(1, 10)) % 10,
-                    *asked[at + 2 :],
-                ],
+                "another string": answers.prompt(),
+                "one digit changed": [*asked[:at], (asked[at] + rng.integers(1, 10)) % 10, *asked[at + 1 :]],
                 "two digits swapped": [*asked[:at], asked[at + 1], asked[at], *asked[at + 2 :]],
                 "last digit missing": asked[:-1],
                 "a digit too many": [*asked[:at], rng.integers(10), *asked[at:]],
             }
-            answers = {"owner": (owner, asked), "another voice": (other, asked)}
-            answers |= {kind: (owner, digits) for kind, digits in wrong.items() if digits != asked}
-            for kind, answer in answers.items():
-                audio = np.concatenate([utterance.samples for utterance in say(*answer)])
-                results[kind].append(check_answer(model, asked, audio, "standard"))
-    return results
+            other = rng.choice([speaker for speaker in answers.speakers if speaker != owner])
+            slip, digits = list(wrong.items())[prompt % len(wrong)]
+            said = {"owner": (owner, asked), "another voice": (other, asked)}
+            for kind, answer in (said | ({slip: (owner, digits)} if digits != asked else {})).items():
+                passed[kind] += checker.check(model, asked, answers.answer(*answer), "standard")
+                given[kind] += 1
+    return passed, given
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 3:
+    if len(sys.argv) != 2:
         raise SystemExit(__doc__)
-    for kind, passed in measure(Path(sys.argv[1]), Path(sys.argv[2])).items():
-        print(f"{kind}: {sum(passed)} of {len(passed)} passed ({100 * np.mean(passed):.2f}%)")
+    results = on_all_cores(partial(measure, Path(sys.argv[1])), [False, True])
+    for channel, (passed, given) in zip(("as recorded", "intercom"), results, strict=True):
+        print(f"{channel}:", "; ".join(f"{kind} {passed[kind]} of {count}" for kind, count in given.items()))

@@ -116,7 +116,7 @@ class Simulation:
         heard = [item for part in speech for item in judge.hear(part)]
         if attempts := [item for item in heard if isinstance(item, Attempt)]:
             best = max(attempts, key=lambda attempt: (attempt.match.passed, attempt.match.score))
-            return best.samples, best.match.passed
+            return best.take.speech, best.match.passed
         spoken = [item.utterance.speech for item in heard if isinstance(item, Ended)]
         return max(spoken, key=len, default=np.zeros(0, np.float32)), False
 

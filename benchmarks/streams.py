@@ -1,6 +1,6 @@
 """Decisions on long streams: the trials through `run`, phrases after other sounds, and unrelated sound.
 
-usage: python -m benchmarks.streams TRIALS CORPUS [trials|partial|lead-ins|unrelated ...]
+usage: python -m benchmarks.streams TRIALS CORPUS [trials|lead-ins|unrelated ...]
 """
 
 import json
@@ -12,21 +12,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from edgevoice.engines.fused.judging import Panel
-from edgevoice.engines.fused.roster import FusedRoster
 
-from benchmarks.dev import models_of, read
-from edgevoice.engines import load_engine
-from edgevoice.engines.fused.phrase.template import from_model
-from edgevoice.pipeline import Verifier, best_match, speech_in
+from edgevoice.pipeline import Verifier, speech_in, verify
 from edgevoice.settings import Settings
 from edgevoice.values import RATE_HZ, Attempt
-from training.trials import loud_samples
 
 SETTINGS = Settings()
-SHARES_SAID = (50, 60, 70, 80, 90)
-BACKGROUND = 11_200
-"""Each file begins and ends with at least this much."""
 # Lockout and the replay memory would hide false accepts.
 UNGUARDED = "lockout: {tries: 100}\nreplay: {enabled: false}\n"
 
@@ -82,28 +73,9 @@ def streamed_trials(trials: Path, _corpus: Path) -> Counter:
         return sum(pool.map(stream_one, sorted(trials.glob("enroll/*/*"))), Counter())
 
 
-def partial_phrases(trials: Path, _corpus: Path) -> Counter:
-    """Owners who stop part of the way through, and owners who begin late, against their whole sayings."""
-    engine, counts = load_engine(SETTINGS), Counter()
-    for folder, model in models_of(engine, trials).items():
-        roster = engine.roster({"owner": model})
-        for path in trials.glob(f"[qd]*/{folder.parent.name}/{folder.name}/*.wav"):
-            take, condition = read(path), path.parts[-4]
-            loud = loud_samples(read(trials.joinpath("quiet", *path.parts[-3:])))
-            sayings = {"whole": take}
-            for percent in SHARES_SAID:
-                said = len(loud) * percent // 100
-                sayings[f"first {percent}%"] = np.r_[take[: loud[said]], take[-BACKGROUND:]]
-                sayings[f"last {percent}%"] = np.r_[take[:BACKGROUND], take[loud[-said] :]]
-            for name, audio in sayings.items():
-                counts[f"{condition}, {name}: accepted"] += opens(engine, roster, audio)
-            counts[f"{condition} takes"] += 1
-    return counts
-
-
-def opens(engine, roster, audio: np.ndarray) -> bool:
+def opens(roster, audio: np.ndarray) -> bool:
     speech = speech_in(SETTINGS.endpoints, audio.astype(np.float32)[:, None], RATE_HZ)
-    match = best_match(Verifier(roster), speech)
+    match = verify(roster, speech)
     return bool(match and match.passed)
 
 
@@ -125,18 +97,15 @@ def lead_ins(trials: Path, corpus: Path) -> Counter:
             }
             for name, sound in sounds.items():
                 sound = sound * 0.05 / sound.std() if len(sound) else sound
-                counts[f"accepted {name}"] += opens(engine, roster, np.r_[take[:7680], sound, take[7680:]])
+                counts[f"accepted {name}"] += opens(roster, np.r_[take[:7680], sound, take[7680:]])
             counts["takes"] += 1
     return counts
 
 
 def unrelated(trials: Path, corpus: Path) -> Counter:
-    """Against all 80 models, each at a lone user's threshold; and through `run` at its defaults with 20."""
+    """Against all 80 models, and through `run` at its defaults with 20."""
     engine, counts = load_engine(SETTINGS), Counter()
-    users = {str(folder): from_model(model) for folder, model in models_of(engine, trials).items()}
-    roster = FusedRoster(
-        Panel(engine.encoder, engine.calibration, users, engine.calibration.threshold("standard"))
-    )
+    roster = engine.roster({str(folder): model for folder, model in models_of(engine, trials).items()})
     sources = {"strangers": "dev/strangers/*", "noise": "dev/noise/*", "speech": "train/voices/ls-*"}
     for name, pattern in sources.items():
         audio = np.concatenate([read(path) for path in sorted(corpus.glob(pattern))])
@@ -160,7 +129,7 @@ def unrelated(trials: Path, corpus: Path) -> Counter:
     return counts
 
 
-PARTS = {"trials": streamed_trials, "partial": partial_phrases, "lead-ins": lead_ins, "unrelated": unrelated}
+PARTS = {"trials": streamed_trials, "lead-ins": lead_ins, "unrelated": unrelated}
 
 if __name__ == "__main__":
     if len(sys.argv) < 3:

@@ -31,13 +31,15 @@ microphone:
   ca_file: null
 
 sounds:
-  # Play a sound on each accept and reject.
+  # Play a sound on each accept and reject, on being armed, and during a lockout.
   enabled: false
   # The output for sounds and challenge prompts, from `edgevoice devices`. null: the system's default.
   speaker: null
   # Audio files to play. null: the built-in tones.
   accept: null
   reject: null
+  armed: null
+  locked_out: null
 
 endpoints:
   # Audio kept from before the speech begins (100-1000).
@@ -62,14 +64,14 @@ mqtt:
   # This lock's own certificate and key, if the broker asks for them.
   cert_file: null
   key_file: null
-  # Permit mqtt:// to another machine. Anyone on that network could then forge an accept.
+  # Permit mqtt:// to another machine. Anyone on that network could then read the login.
   allow_plaintext: false
   # Announce the lock to Home Assistant, under this topic prefix.
   home_assistant: true
   discovery_prefix: homeassistant
 
 lockout:
-  # Failed tries at a passphrase before the waits begin (1-100).
+  # Failed tries at one user's passphrase before the waits begin (1-100).
   tries: 5
   # The first wait (30-3600). Each further failure doubles it, up to max_wait_s (30-86400).
   wait_s: 30
@@ -80,6 +82,16 @@ replay:
   enabled: true
   # How many attempts to remember (2000-20000).
   attempts: 2000
+
+learning:
+  # Keep the audio of up to five accepted tries a user, as extra takes. It needs the replay memory.
+  enabled: true
+
+near_misses:
+  # Keep the audio of the last five tries that nearly passed, for `inspect --last` and `enroll --add --last`.
+  enabled: false
+  # For this many hours (1-168).
+  keep_h: 24
 
 challenge:
   # After the passphrase, ask for random digits. Each user needs `edgevoice enroll NAME --digits`.

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from edgevoice.engines import appraise, load_engine
+from edgevoice.engines import appraise
 from edgevoice.engines.protocol import Roster
 from edgevoice.pipeline import ranking, speech_of
 from edgevoice.settings import Settings
-from edgevoice.values import RATE_HZ, Floats, Samples, Utterance
+from edgevoice.values import RATE_HZ, Floats, Samples, Utterance, quantile
 
-FEWEST_TAKES, MOST_TAKES = 3, 20
+FEWEST_TAKES, GUIDED_TAKES, MOST_TAKES = 3, 5, 20
 DIGITS = 10
 FEWEST_DIGIT_TAKES, MOST_DIGIT_TAKES = 2, 10
 
@@ -28,11 +28,13 @@ _PITCH_LAGS = slice(RATE_HZ // 500, RATE_HZ // 60)
 
 @dataclass(frozen=True, slots=True)
 class Enrollment:
-    """All that one user recorded. Every model is derived from this."""
+    """All that is kept of one user's voice. Every model is derived from this."""
 
     takes: tuple[Utterance, ...]
     digits: tuple[tuple[Utterance, ...], ...] = ()
     """For challenge mode: the takes of each digit from 0 to 9, or nothing."""
+    learned: tuple[Utterance, ...] = ()
+    """Tries at the door that have become takes, oldest first."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,9 +93,9 @@ def is_copy(take: Utterance, others: Sequence[Utterance]) -> bool:
     return any(_correlation(take.speech, other.speech) > _COPY_CORRELATION for other in others)
 
 
-def review(takes: Sequence[Utterance]) -> Review:
+def review(settings: Settings, takes: Sequence[Utterance]) -> Review:
     """Judge the takes of a passphrase together."""
-    appraisal = appraise(takes)
+    appraisal = appraise(settings, takes)
     flaws = [
         Flaw("unlike the others: it seems to be another phrase, or not speech", True, index)
         for index in appraisal.hopeless_takes
@@ -103,8 +105,9 @@ def review(takes: Sequence[Utterance]) -> Review:
         for index in appraisal.odd_takes
         if index not in appraisal.hopeless_takes
     ]
-    if not flaws and (outsider := _outsider(takes)) is not None:
-        flaws.append(Flaw("unlike the others: it sounds like another voice or microphone", False, outsider))
+    if not flaws:
+        reason = "unlike the others: it sounds like another voice; enrol each person by their own name"
+        flaws += [Flaw(reason, False, index) for index in appraisal.other_voice]
     if appraisal.too_short:
         reason = f"the phrase is too short to be safe ({appraisal.speech_s:.1f} s): use three or more words"
         flaws.append(Flaw(reason, True))
@@ -118,24 +121,10 @@ def lookalikes(roster: Roster, takes: Sequence[Utterance]) -> list[str]:
     )
 
 
-def _outsider(takes: Sequence[Utterance]) -> int | None:
-    """The take that a model of the rest likes least, if it would not come near passing."""
-    if len(takes) < FEWEST_TAKES:
-        return None
-    engine = load_engine(Settings())
-    misses = {}
-    for index, held_out in enumerate(takes):
-        rest = engine.enroll([*takes[:index], *takes[index + 1 :]])
-        for match in ranking(engine.roster({"rest": rest}), speech_of([held_out])):
-            if not match.near:
-                misses[index] = match.score
-    return min(misses, key=misses.__getitem__, default=None)
-
-
 def _without_stray_sounds(take: Utterance) -> Utterance:
     """A pause within an utterance may part speech from a cough or click. Words are voiced; those are not."""
     powers = _frame_powers(take.speech)
-    floor = max(4 * _quantile(_frame_powers(take.samples), 0.05), _quantile(powers, 0.8) / 1000)
+    floor = max(4 * quantile(_frame_powers(take.samples), 0.05), quantile(powers, 0.8) / 1000)
     loud = np.flatnonzero(powers > floor)
     bursts = np.split(loud, np.flatnonzero(np.diff(loud) > _STRAY_GAP_FRAMES) + 1)
     if len(bursts) == 1 or take.capped:
@@ -162,11 +151,6 @@ def _voiced_frames(speech: Samples, count: int) -> NDArray[np.bool_]:
     return voiced
 
 
-def _quantile(values: Floats, share: float) -> float:
-    # np.quantile would import numpy.ma, which takes longer than a whole enrolment's checks.
-    return float(np.sort(values)[int(share * len(values))])
-
-
 def _frame_powers(samples: Samples) -> Floats:
     frames = np.resize(samples, (max(1, len(samples) // _FRAME), _FRAME))
     powers: Floats = np.square(frames).mean(axis=1) + np.float32(1e-20)
@@ -179,7 +163,7 @@ def _weight(utterance: Utterance) -> float:
 
 def _rise_db(take: Utterance) -> float:
     loud, background = _frame_powers(take.speech), _frame_powers(take.samples)
-    return float(10 * np.log10(_quantile(loud, 0.9) / _quantile(background, 0.05)))
+    return float(10 * np.log10(quantile(loud, 0.9) / quantile(background, 0.05)))
 
 
 def _correlation(first: Samples, second: Samples) -> float:

@@ -19,6 +19,10 @@ class StoreError(EdgevoiceError):
     """The store, or a backup of it, cannot be read or written as asked."""
 
 
+class SpeakerModelError(EdgevoiceError):
+    """The speaker model cannot be fetched, or is not the one that was calibrated."""
+
+
 class BrokerError(EdgevoiceError):
     """The broker cannot be used as configured."""
 

@@ -1,9 +1,11 @@
-"""What the guard asks the daemon to publish, play or save. No event holds audio or a passphrase."""
+"""What the guard asks the daemon to publish, play or save. Nothing that is published holds audio."""
 
 from typing import Annotated, Literal, TypeAlias
 
 import msgspec
 from msgspec import Meta, Struct
+
+from edgevoice.values import Hint, Utterance
 
 Reason: TypeAlias = Literal[
     "match",
@@ -26,6 +28,8 @@ Reason: TypeAlias = Literal[
 ]
 PrintKind: TypeAlias = Literal["passed", "near", "copy"]
 OutcomeKind: TypeAlias = Literal["accept", "try", "noise"]
+_Failures: TypeAlias = Annotated[int, Meta(ge=0)]
+_Wait: TypeAlias = Annotated[float, Meta(ge=0, le=86_400)]
 
 
 class Published(Struct, frozen=True):
@@ -57,6 +61,25 @@ class Outcome(Struct, frozen=True):
     """A `try` said a passphrase and was rejected. `noise` is any other sound."""
     user: str | None
     """Whose voice passed, whether or not they were let in."""
+    hint: Hint | None = None
+
+
+class Lesson(Struct, frozen=True):
+    """An accepted try that might be learned from, and the near miss just before it."""
+
+    user: str
+    take: Utterance
+    miss: Utterance | None
+
+
+class NearMiss(Struct, frozen=True):
+    """A refused try to keep for a time. `id` and `time` are its decision's."""
+
+    user: str
+    id: str
+    time: str
+    take: Utterance
+    keep_h: int
 
 
 class Obeyed(Struct, frozen=True):
@@ -79,7 +102,7 @@ class Prompt(Published, frozen=True):
 
 
 class LockoutStatus(Published, frozen=True):
-    """Sent first of all, then when a wait begins or ends."""
+    """Sent first of all, then when anyone's wait begins or ends. `wait_s` is the longest."""
 
     locked: bool
     wait_s: int
@@ -88,17 +111,18 @@ class LockoutStatus(Published, frozen=True):
 class Cue(Struct, frozen=True):
     """A sound to play. `Guard.played` should report its end, so that it is not taken for speech."""
 
-    sound: Literal["accept", "reject"]
+    sound: Literal["accept", "reject", "armed", "locked_out"]
 
 
 class GuardState(Struct, frozen=True):
     """What must survive a restart. As an event, it replaces the saved state."""
 
-    failures: Annotated[int, Meta(ge=0)] = 0
-    wait_s: Annotated[float, Meta(ge=0, le=86_400)] = 0.0
-    """The wait that a restart must serve."""
+    failures: _Failures = 0
+    wait_s: _Wait = 0.0
+    """The wait that a restart must serve. These two hold for anyone who is not among the `users`."""
     latest_unix_s: Annotated[float, Meta(ge=0)] = 0.0
     """The latest time that the wall clock has shown."""
+    users: dict[str, tuple[_Failures, _Wait]] = {}
 
 
 class GuardStatus(Struct, frozen=True):
@@ -107,7 +131,7 @@ class GuardStatus(Struct, frozen=True):
     arming: Literal["off", "armed", "disarmed"]
     locked_out: bool
     wait_s: int
-    """What is left of the lockout."""
+    """What is left of the longest lockout."""
     failures: int
     clock_wrong: bool
 
@@ -128,4 +152,6 @@ class SavePrint(Struct, frozen=True):
     evicted: tuple[int, ...]
 
 
-Event: TypeAlias = Outcome | Obeyed | Prompt | LockoutStatus | Cue | GuardState | SavePrint
+Event: TypeAlias = (
+    Outcome | Obeyed | Prompt | LockoutStatus | Cue | GuardState | SavePrint | Lesson | NearMiss
+)

@@ -12,6 +12,7 @@ from edgevoice.settings import Endpoints
 from edgevoice.values import RATE_HZ, Attempt, Chunk, Ended, Floats, Match, Utterance
 
 LONGEST_MATCH = 12 * RATE_HZ
+TAKE_LEAD, TAKE_TAIL = RATE_HZ * 4 // 10, RATE_HZ * 8 // 100
 
 
 class FrontEnd:
@@ -73,7 +74,11 @@ class Verifier:
             if match.tried:
                 offset = self._recent[0].offset
                 audio = np.concatenate([chunk.samples for chunk in self._recent])
-                attempts.append(Attempt(match, audio[max(0, match.start - offset) : match.end - offset]))
+                start = max(match.start, offset)
+                first = max(start - TAKE_LEAD, offset)
+                # Little has been heard after an accept, and how much depends on the size of the blocks.
+                samples = audio[first - offset : match.end + TAKE_TAIL - offset].copy()
+                attempts.append(Attempt(match, Utterance(first, samples, start, match.end)))
         return attempts
 
 

@@ -61,6 +61,8 @@ class Sounds(Section, frozen=True):
     speaker: str | None = None
     accept: str | None = None
     reject: str | None = None
+    armed: str | None = None
+    locked_out: str | None = None
 
 
 class Endpoints(Section, frozen=True):
@@ -94,6 +96,15 @@ class Lockout(Section, frozen=True):
 class Replay(Section, frozen=True):
     enabled: bool = True
     attempts: Annotated[int, Meta(ge=2000, le=20_000)] = 2000
+
+
+class Learning(Section, frozen=True):
+    enabled: bool = True
+
+
+class NearMisses(Section, frozen=True):
+    enabled: bool = False
+    keep_h: Annotated[int, Meta(ge=1, le=168)] = 24
 
 
 class Challenge(Section, frozen=True):
@@ -135,6 +146,8 @@ class Settings(Section, frozen=True):
     mqtt: Mqtt = Mqtt()
     lockout: Lockout = Lockout()
     replay: Replay = Replay()
+    learning: Learning = Learning()
+    near_misses: NearMisses = NearMisses()
     challenge: Challenge = Challenge()
     arming: Arming = Arming()
     access: dict[str, Access] = {}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,14 @@ RATE_HZ = 16_000
 Floats: TypeAlias = NDArray[np.float32]
 Samples: TypeAlias = NDArray[np.float32]
 """Mono audio at RATE_HZ, high-passed, with full scale at 1."""
+Measures: TypeAlias = dict[str, float]
+Hint: TypeAlias = Literal["too_loud", "other_talk", "too_far", "noisy"]
+
+
+def quantile(values: NDArray[Any], share: float) -> float:
+    # np.quantile would import numpy.ma, which takes longer than a decision.
+    rank = int(share * len(values))
+    return float(np.partition(values, rank)[rank])
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +62,11 @@ class Match:
     """It was a try at this user's passphrase, in any voice, rather than passing talk."""
     near: bool
     """It passed or nearly did, so a recording of it might pass."""
+    credit: float = 0.0
+    """What it adds to the score of a second try."""
+    hint: Hint | None = None
+    sharers: tuple[str, ...] = ()
+    """The other users who have that phrase."""
     explain: Callable[[], Findings] | None = field(default=None, compare=False, repr=False)
 
     @property
@@ -63,10 +76,10 @@ class Match:
 
 @dataclass(frozen=True, slots=True)
 class Attempt:
-    """A try at a passphrase, reported as soon as it is judged. `samples` hold the match's span."""
+    """A try at a passphrase, reported as soon as it is judged. The `take`'s speech is the match's span."""
 
     match: Match
-    samples: Samples
+    take: Utterance
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,7 +17,8 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session", autouse=True)
 def _away_from_real_stores(tmp_path_factory):
     os.environ["EDGEVOICE_CONFIG"] = os.devnull
-    for name in ("XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"):
+    os.environ.pop("EDGEVOICE_SPEAKER_MODEL", None)
+    for name in ("EDGEVOICE_MODEL_DIR", "XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"):
         os.environ[name] = str(tmp_path_factory.mktemp("xdg"))
 
 

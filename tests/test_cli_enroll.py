@@ -1,10 +1,12 @@
+import dataclasses
+
 import numpy as np
 import pytest
 import soxr
 from fixtures.stores import contents, take_files
 from fixtures.voices import GUEST, OTHER_PHRASE, STRANGER, save, speak
 
-from edgevoice.adapters.store import Recipe, Store
+from edgevoice.adapters.store import Store
 from edgevoice.adapters.store.recipes import digit_models, recipes_for, take_prints
 from edgevoice.settings import Challenge, Settings
 
@@ -33,7 +35,7 @@ def test_enrolment_reports_strength_and_caches_what_the_daemon_needs(enroll, sto
     assert (outcome.status, outcome.err) == (0, "")
     assert outcome.out.startswith("Enrolled Zo\u00eb B: 3 takes of") and outcome.out.endswith(" phrase.\n")
     for recipe in recipes_for(Settings(), digits=False):
-        assert store.derive(Recipe(recipe.slot, recipe.version, build=None))["Zo\u00eb B"]
+        assert store.derive(dataclasses.replace(recipe, build=None))["Zo\u00eb B"]
     assert len(take_prints(store)["Zo\u00eb B"]) == 3
 
 

@@ -43,7 +43,7 @@ def test_the_version_is_the_packages(cli):
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_listed_command_exists_and_takes_a_config(cli, name):
-    outcome = cli(name, "--help")
+    outcome = cli(name, *["status"] * (name == "model"), "--help")
     assert outcome.status == 0 and "--config" in outcome.out and name in cli("--help").out
 
 

@@ -102,7 +102,8 @@ def test_an_export_that_is_stopped_leaves_nothing(cli, owner_store, tmp_path, mo
         monkeypatch.setattr(private_files, "_nameless_file", lambda _: None)
 
     def work():
-        signal.signal(signal.SIGHUP, signal.SIG_DFL)
+        for number in (signal.SIGHUP, signal.SIGTERM):
+            signal.signal(number, signal.SIG_DFL)
         os._exit(cli("export", folder / "backup", "--store", owner_store).status)
 
     assert os.waitstatus_to_exitcode(os.waitpid(fork(work), 0)[1]) in (-ending, 128 + ending)

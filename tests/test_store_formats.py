@@ -5,6 +5,7 @@ import sqlite3
 import subprocess
 from contextlib import closing
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from fixtures.daemon import hiss, verdicts
@@ -98,7 +99,11 @@ def test_a_migration_that_fails_changes_nothing(first, monkeypatch):
 def test_a_store_of_format_2_opens_whole(tmp_path, cli):
     store = copy_of(2, tmp_path)
     store.check()
-    assert [(user.name, user.takes) for user in store.users()] == [(ZOE, 3)]
+    assert [(user.name, user.takes, user.learned) for user in store.users()] == [(ZOE, 3, 1)]
+    assert store.memory_of("gate").guard_state().users == {ZOE: (2, 0.0)}
+    ((kept_s,),) = query(store, "SELECT from_s FROM misses")
+    with patch("time.time", lambda: kept_s):
+        assert store.near_misses.last().user == ZOE
     assert [store.memory_of(device).guard_state().failures for device in ("door", "gate")] == [0, 1]
     kept = [(entry.kind, entry.user) for d in ("door", "gate") for entry in store.memory_of(d).history()]
     assert kept == [("accept", None), ("accept", ZOE), ("noise", None), ("try", ZOE), ("try", None)]

@@ -1,89 +1,134 @@
-"""Fits the calibration on the dev speakers: python -m training.calibrate DEV MAKE_TRIALS"""
+"""Fits the calibration of both speaker scorers: python -m training.calibrate CORPUS CAMPPLUS CACHE
+
+It takes about 25 minutes on two cores. CACHE keeps what was measured, so empty it when the engine changes.
+"""
 
 import argparse
+import pickle
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import msgspec
 import numpy as np
 from msgspec.structs import replace
 
+from edgevoice.adapters.speaker_model import load_network
+from edgevoice.adapters.workers import on_all_cores
 from edgevoice.engines.fused import FusedEngine
-from edgevoice.engines.fused.calibration import CALIBRATION, Calibration
+from edgevoice.engines.fused.advice import split_by_voice
+from edgevoice.engines.fused.calibration import CALIBRATION, Calibration, VoiceCalibration, WeightedSum
+from edgevoice.engines.fused.digits import FusedDigitChecker
 from edgevoice.engines.fused.encoder import shipped_encoder
-from training.trials import IMPOSTOR, OWNER, Trial, calibration_rounds, trials_in
+from edgevoice.engines.fused.scoring import Scoring
+from edgevoice.engines.fused.speaker.campplus import CampPlusScorer
+from training.answers import CHANNELS, impostors_answers
+from training.rounds import OTHER_PHRASE, OWN_PHRASE, WORDS, schedule
+from training.table import NO_SCORE, Table, tail
+from training.thresholds import (
+    CAUTION,
+    TERMS,
+    left_out_scores,
+    rise_of,
+    second_try_of,
+    thresholds_of,
+    voice_score,
+)
+from training.trials import Measured, measure
 
-FALSE_ACCEPTS = {"relaxed": 5e-3, "standard": 5e-4, "strict": 1e-4}
-"""In the worst of four conditions: quiet or door, forwards or backwards. The limit for standard is 1e-3."""
-OWNER_PRIOR = 0.05
-"""Low, so that the fit attends to the closest impostors."""
-TAIL = 0.005
-OWNERS_FAILING_PHRASE = 0.08
-NO_SCORE = -1e3
-
-UNFITTED = Calibration((0,) * 12, (0,) * 4, (0, 1), (1, 1000), {}, 0, least_clarity=0.48)
-
-
-def logistic(good, bad, prior=0.5, ridge=1e-5):
-    """Weights whose sum is a log likelihood ratio, by Newton's method. The last term is constant."""
-    terms, is_good = np.concatenate([good, bad]), np.arange(len(good) + len(bad)) < len(good)
-    share = np.where(is_good, 0.5 / len(good), 0.5 * (1 - prior) / prior / len(bad))
-    weights, penalty = np.zeros(terms.shape[1]), np.diag([ridge] * (terms.shape[1] - 1) + [0])
-    for _ in range(25):
-        chance = (1 + np.tanh(terms @ weights / 2)) / 2
-        curvature = (terms.T * share * chance * (1 - chance)) @ terms + penalty
-        weights -= np.linalg.solve(curvature, terms.T @ (share * (chance - is_good)) + penalty @ weights)
-    weights[-1] -= np.log(prior / (1 - prior))
-    return weights
-
-
-def rounded(values):
-    return tuple(round(float(value), 3) for value in values)
+PHRASE_TERMS = ("worst_word", "worst_syllable", "usual_fit", "log_frames", "noise", "talk", "formants")
+OTHER_PHRASES = 0.002
+"""Of the owner's, in the worst setting. The limit is 0.005."""
+FEWEST_OTHER_PHRASES = 70
+"""In a smaller setting, one trial would decide."""
+OTHER_VOICES_ANSWERS = 2e-3
+"""In the worst setting. The passphrase must have passed as well."""
+HONEST_TAKES_DOUBTED = 0.05
+ANY_PHRASE = WeightedSum(0.0, {}, {})
 
 
-def fit(trials: list[Trial], start: Calibration = UNFITTED) -> Calibration:
-    best = [(trial.kind, max(trial.endings)) for trial in trials if trial.endings]
-    owners = [evidence for kind, evidence in best if kind == OWNER]
-    impostors = [evidence for kind, evidence in best if kind == IMPOSTOR]
-    wrong = [evidence for kind, evidence in best if kind not in (OWNER, IMPOSTOR)]
-    frames = [evidence.frames for evidence in owners]
-    fitted = replace(
-        start,
-        consistency_range=rounded(np.percentile([evidence.consistency for evidence in owners], [10, 100])),
-        frames_range=(min(frames), int(np.percentile(frames, 90))),
+def voice_calibration(table: Table, rounds: Sequence[Measured], answers, scorer: str) -> VoiceCalibration:
+    score = voice_score(table, scorer, np.ones_like(table.found))
+    scores = left_out_scores(table, scorer, score)
+    thresholds, rise = (
+        thresholds_of(table, table.best(table.at_endings(score)), scores, CAUTION[scorer]),
+        rise_of(table, scores),
     )
-    voice = logistic(*([fitted.voice_terms(e) for e in group] for group in (owners, impostors)), OWNER_PRIOR)
-    said, unsaid = (np.array([fitted.phrase_terms(e) for e in group]) for group in (owners, wrong))
-    phrase = logistic(said, unsaid)
-    phrase[-1] -= np.quantile(said @ phrase, OWNERS_FAILING_PHRASE)
-    fitted = replace(fitted, voice_weights=rounded(voice), phrase_weights=rounded(phrase))
-
-    # The rarest false accepts are too few to count, so the worst condition's tail is taken as exponential.
-    tails = []
-    for condition in {(trial.door, trial.backwards) for trial in trials}:
-        group = [t for t in trials if t.kind == IMPOSTOR and (t.door, t.backwards) == condition]
-        found = voice_scores(fitted, group)
-        edge = np.quantile(found, 1 - TAIL)
-        tails.append((edge, (found[found > edge] - edge).mean()))
-    thresholds = {
-        level: round(float(max(edge + rise * np.log(TAIL / rate) for edge, rise in tails)), 2)
-        for level, rate in FALSE_ACCEPTS.items()
-    }
-    # The conditions' slopes differ by no more than chance, and the steepest would punish each further user.
-    return replace(fitted, thresholds=thresholds, rise=round(float(np.mean([rise for _, rise in tails])), 2))
-
-
-def voice_scores(calibration: Calibration, trials: list[Trial]):
-    return np.array([max(map(calibration.voice_score, trial.endings), default=NO_SCORE) for trial in trials])
+    near, standard = thresholds.pop("near"), thresholds["standard"]
+    answer = max(tail(np.array(list(map(score, channel))), OTHER_VOICES_ANSWERS) for channel in answers)
+    honest = [
+        split_by_voice(takes)[0]
+        for each in rounds
+        if each.round.channel != "takes at the door"
+        for takes in each.takes[scorer]
+    ]
+    _report(f"{scorer}, with speakers and rounds left out", table, scores >= standard)
+    return VoiceCalibration(
+        score,
+        thresholds,
+        second_try_of(table, scores, standard),
+        {
+            level: round(answer + thresholds[level] - standard, 2)
+            for level in ("relaxed", "standard", "strict")
+        },
+        near,
+        rise,
+        round(float(np.quantile(honest, HONEST_TAKES_DOUBTED)), 2),
+    )
 
 
-def main():
+def phrase_score(table: Table, voices: Sequence[VoiceCalibration]) -> WeightedSum:
+    """Its zero keeps out the owner's other phrases, of those whose voice passes by either scorer."""
+    own = (table.owner == table.speaker) & (table.speakers == WORDS)
+    score = table.logistic(PHRASE_TERMS, own & table.genuine, own & (table.said != OWN_PHRASE), 0.5, 1e-3)
+    passing = np.any([table.at_endings(v.score) >= v.thresholds["standard"] for v in voices], axis=0)
+    scores = table.best(np.where(passing, table.at_endings(score), NO_SCORE))
+    others = [
+        t for t in table.settings(table.said == OTHER_PHRASE).values() if len(t) >= FEWEST_OTHER_PHRASES
+    ]
+    edge = max(float(np.quantile(scores[trials], 1 - OTHER_PHRASES, method="higher")) for trials in others)
+    return replace(score, bias=round(score.bias - edge - 0.05, 2))
+
+
+def _report(title: str, table: Table, passed: np.ndarray) -> None:
+    print(f"{title}: percent of owners' voices refused, and of impostors' passed")
+    owners, impostors = table.settings(table.genuine), table.settings(table.impostor)
+    for setting, trials in owners.items():
+        refused, let_in = 1 - passed[trials].mean(), passed[impostors[setting]].mean()
+        print(f"  {setting:40}{100 * refused:5.1f}{100 * let_in:7.2f}")
+
+
+def _cached(folder: Path, work: Callable, job: tuple[str, object]):
+    path = folder / f"{job[0]}.pickle"
+    if not path.exists():
+        path.write_bytes(pickle.dumps(work(job[1])))
+    return pickle.loads(path.read_bytes())
+
+
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("dev", type=Path)
-    parser.add_argument("make_trials", type=Path)
-    args = parser.parse_args()
-    engine = FusedEngine(shipped_encoder(), UNFITTED, "standard")
-    trials = trials_in(engine, calibration_rounds(args.dev, args.make_trials))
-    CALIBRATION.write_bytes(msgspec.json.format(msgspec.json.encode(fit(trials))) + b"\n")
+    for name in ("corpus", "campplus", "cache"):
+        parser.add_argument(name, type=Path)
+    args, encoder = parser.parse_args(), shipped_encoder()
+    args.cache.mkdir(exist_ok=True)
+    scorer = CampPlusScorer(encoder, load_network(args.campplus))
+    scoring = Scoring(encoder, scorer, Calibration(ANY_PHRASE, {}, ()))
+
+    def measured(work: Callable, jobs: dict[str, object]) -> list:
+        return list(on_all_cores(partial(_cached, args.cache, work), list(jobs.items())))
+
+    engine, checker = FusedEngine(scoring, "standard"), FusedDigitChecker(scoring)
+    rounds = measured(
+        partial(measure, engine, args.corpus), {f"round-{r.seed}": r for r in schedule(args.corpus)}
+    )
+    answers = measured(
+        partial(impostors_answers, checker, args.corpus), {f"answers-{c}": c for c in CHANNELS}
+    )
+    table = Table(rounds)
+    voices = {name: voice_calibration(table, rounds, answers, name) for name in TERMS}
+    probe = tuple(round(value, 5) for value in scorer.probe().tolist())
+    fitted = Calibration(phrase_score(table, list(voices.values())), voices, probe)
+    CALIBRATION.write_bytes(msgspec.json.format(msgspec.json.encode(fitted)) + b"\n")
 
 
 if __name__ == "__main__":

@@ -2,10 +2,10 @@
 
 import numpy as np
 import torch
-from edgevoice.engines.fused.network import PANEL
 from torch.nn.utils.rnn import pad_sequence
 
 from edgevoice.dsp.frames import EPOCH_VALUES
+from edgevoice.engines.fused.encoder.network import PANEL
 from training.features import Features
 from training.network import Encoder, in_bytes
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import torch
-from edgevoice.engines.fused.network import MOST_STEPS, STEPS
 from torch import nn
 from torch.nn import functional
 
 from edgevoice.dsp.frames import EPOCH_VALUES
+from edgevoice.engines.fused.encoder.network import MOST_STEPS, STEPS
 from training.features import BANDS
 
 

@@ -29,7 +29,9 @@ def load_settings(path: Path | None = None) -> Settings:
     return parse_settings(text, source)
 
 
+def data_home() -> Path:
+    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share")
+
+
 def store_path(settings: Settings) -> Path:
-    if settings.store:
-        return Path(settings.store)
-    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share") / "edgevoice"
+    return Path(settings.store) if settings.store else data_home() / "edgevoice"

@@ -23,7 +23,7 @@ from edgevoice.settings import Settings
 
 _NOTHING = {"", "~", "null", "Null", "NULL"}
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-_PATHS = {"store", "sounds.accept", "sounds.reject"}
+_PATHS = {"store", "sounds.accept", "sounds.reject", "sounds.armed", "sounds.locked_out"}
 _MOST_ITEMS = 100
 
 

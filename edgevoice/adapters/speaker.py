@@ -5,6 +5,7 @@ import logging
 import queue
 import subprocess
 import threading
+import time
 import wave
 from collections import deque
 from collections.abc import Sequence
@@ -26,7 +27,7 @@ from edgevoice.values import RATE_HZ, Floats
 Clip: TypeAlias = tuple[Floats, int]
 """Audio of shape (frames, channels), and its rate in Hz."""
 
-TONES_HZ = {"accept": (660, 880), "reject": (330, 220)}
+TONES_HZ = {"accept": (660, 880), "reject": (330, 220), "armed": (1320,), "locked_out": (220, 165, 220, 165)}
 NOTE_S = 0.14
 LONGEST_SOUND_S = 5
 PLAYBACK_LATENCY_S = 0.1
@@ -64,8 +65,8 @@ def spoken(digits: Sequence[int]) -> Clip:
 
 def cue_clips(settings: Sounds) -> dict[str, Clip]:
     clips = {name: tones(pitches_hz) for name, pitches_hz in TONES_HZ.items()}
-    for name, path in (("accept", settings.accept), ("reject", settings.reject)):
-        if path:
+    for name in clips:
+        if path := getattr(settings, name):
             from edgevoice.adapters.audio_files import read_audio
 
             # FFmpeg would add 20 MB to the lock for good.
@@ -111,15 +112,15 @@ class Speaker:
     def __init__(self, settings: Sounds) -> None:
         self._name = settings.speaker
         self._clips = cue_clips(settings)
-        self._waiting: queue.Queue[Cue | Prompt] = queue.Queue(maxsize=4)
+        self._waiting: queue.Queue[tuple[Cue | Prompt, float]] = queue.Queue(maxsize=4)
         self._played: deque[Played] = deque()
         self._throttle = Throttle(log)
         threading.Thread(target=self._run, name="speaker", daemon=True).start()
 
-    def play(self, sound: Cue | Prompt) -> bool:
-        """False if the speaker has hung, so that this sound will never be reported."""
+    def play(self, sound: Cue | Prompt, due_s: float = 0.0) -> bool:
+        """Not before that uptime. False if the speaker has hung, and will never report this sound."""
         with suppress(queue.Full):
-            self._waiting.put_nowait(sound)
+            self._waiting.put_nowait((sound, due_s))
             return True
         self._throttle.warning("the speaker has stalled; is it unplugged?")
         return False
@@ -132,7 +133,8 @@ class Speaker:
 
     def _run(self) -> None:
         while True:
-            sound = self._waiting.get()
+            sound, due_s = self._waiting.get()
+            time.sleep(max(0.0, due_s - uptime_s()))
             try:
                 clip = spoken(sound.digits) if isinstance(sound, Prompt) else self._clips[sound.sound]
                 play_on_any_speaker(clip, self._name)

@@ -13,12 +13,12 @@ from edgevoice.settings import Settings
 @click.command("clear-lockout")
 @with_settings(device=True)
 def command(settings: Settings) -> None:
-    """End this door's wait, and forget its failed tries."""
+    """End every wait at this door, and forget its failed tries."""
     store = Store.open(store_path(settings))
     if ask(store.directory, settings.device, "clear-lockout"):
         click.echo(f"Cleared the lockout of {settings.device}.")
         return
     memory = store.memory_of(settings.device)
-    if (state := memory.guard_state()).failures or state.wait_s:
-        memory.record([replace(state, failures=0, wait_s=0.0)])
+    if (state := memory.guard_state()).failures or state.wait_s or state.users:
+        memory.record([replace(state, failures=0, wait_s=0.0, users={})])
     click.echo(f"The lock of {settings.device} is not running. It will start with no lockout.")

@@ -1,12 +1,13 @@
 """`edgevoice enroll`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import click
 
+from edgevoice.adapters.added_takes import add_takes
 from edgevoice.adapters.config import store_path
-from edgevoice.adapters.store import Recipe, Store, User, check_vacancy
+from edgevoice.adapters.store import Store, User, check_vacancy
 from edgevoice.adapters.store.recipes import recipes_for
 from edgevoice.cli import warn
 from edgevoice.cli.options import with_settings
@@ -17,18 +18,17 @@ from edgevoice.enrollment import (
     DIGITS,
     FEWEST_DIGIT_TAKES,
     FEWEST_TAKES,
+    GUIDED_TAKES,
     MOST_DIGIT_TAKES,
     MOST_TAKES,
     Enrollment,
-    Flaw,
-    Review,
     lookalikes,
-    review,
 )
 from edgevoice.errors import EnrollmentError, StoreError
-from edgevoice.names import user_name
+from edgevoice.names import name_key, user_name
 from edgevoice.policy.rules import Changes
 from edgevoice.settings import Settings
+from edgevoice.take_selection import agreeing_takes
 from edgevoice.values import Utterance
 
 
@@ -40,6 +40,7 @@ class _Request:
     files: Sequence[str]
     count: int | None
     add: bool
+    last: bool
     replace: bool
     changes: Changes
 
@@ -56,9 +57,14 @@ class _Request:
 @click.argument("files", metavar="[FILE]...", nargs=-1)
 @click.option("--replace", is_flag=True, help="Overwrite this user's takes.")
 @click.option("--add", is_flag=True, help="Add takes, such as from another day.")
+@click.option("--last", is_flag=True, help="With --add: the lock's last near miss was this user.")
 @click.option("--digits", is_flag=True, help="Enrol the ten digits, for challenge mode.")
 @click.option(
-    "--takes", "count", type=int, metavar="N", help="Takes to record at the microphone. Default: 3."
+    "--takes",
+    "count",
+    type=int,
+    metavar="N",
+    help="Takes to record. Default: 5, or 3 with --add or --digits.",
 )
 @with_rule_changes
 @with_settings(engine=True)
@@ -68,6 +74,7 @@ def command(
     files: tuple[str, ...],
     replace: bool,
     add: bool,
+    last: bool,
     digits: bool,
     count: int | None,
     changes: Changes,
@@ -85,38 +92,51 @@ def command(
         raise click.UsageError("give --replace or --add, not both")
     if files and count is not None:
         raise click.UsageError("--takes is for the microphone; each file is one take")
+    if last and (files or digits or count is not None or not add):
+        raise click.UsageError("--last goes with --add, and with no files, --takes or --digits")
     store = Store(store_path(settings))
     store.check_not_mirror()
-    request = _Request(settings, store, user_name(name), files, count, add, replace, changes)
+    request = _Request(settings, store, user_name(name), files, count, add, last, replace, changes)
     (_enroll_digits if digits else _enroll_phrase)(request)
     if changes:
         show_rule(settings, store, store.user(name))
 
 
 def _enroll_phrase(request: _Request) -> None:
-    name, store = request.name, request.store
+    settings, name, store = request.settings, request.name, request.store
     extends, before = _enrolled(request) if request.add else _vacant(request)
     earlier = before.takes if request.add else ()
-    count = _count(request, len(request.files), len(earlier), FEWEST_TAKES, MOST_TAKES, "the phrase")
-    if request.files:
-        takes = read_takes(request.settings, request.files, earlier)
+    unkept: list[Utterance] = []
+    if request.last:
+        miss = store.near_misses.last(store.user(name).name)
+        click.echo(f"Adding the near miss of {miss.time}.")
+        takes = {"that try": miss.take.utterance()}
     else:
-        from edgevoice.cli.guided import record_takes
+        count = _count(request, len(request.files), len(earlier), FEWEST_TAKES, MOST_TAKES, "the phrase")
+        if request.files:
+            takes = read_takes(settings, request.files, earlier)
+        else:
+            from edgevoice.cli.guided import record_takes
 
-        recorded = record_takes(request.settings, count, earlier)
-        takes = {f"take {number}": take for number, take in enumerate(recorded, 1)}
-    if earlier:
-        takes = _fitting(name, before, takes)
-    kept, verdict = _reviewed(earlier, takes)
+            recorded, unkept = record_takes(settings, count, earlier)
+            takes = {f"take {number}": take for number, take in enumerate(recorded, 1)}
     if store.exists():
-        _warn_of_lookalikes(request, kept)
-    request.save(Enrollment((*earlier, *kept), before.digits), extends)
-    total = len(earlier) + len(kept)
-    click.echo(f"Enrolled {name}: {total} takes of a {verdict.strength} phrase.")
+        _warn_of_lookalikes(request, list(takes.values()))
+    if extends and request.add:
+        kept, verdict = add_takes(settings, store, extends, takes, report, request.changes)
+    else:
+        kept, verdict = agreeing_takes(settings, takes, (), report)
+        request.save(Enrollment(tuple(kept), before.digits), extends)
+    click.echo(f"Enrolled {name}: {len(earlier) + len(kept)} takes of a {verdict.strength} phrase.")
     if verdict.strength == "weak":
         warn("a longer phrase would be safer; change it with --replace")
-    if request.settings.challenge.enabled and not before.digits:
+    if settings.challenge.enabled and not before.digits:
         warn(f"challenge mode is on, so {name} cannot enter until their --digits are enrolled")
+    if not (request.files or request.last):
+        from edgevoice.cli.rehearsal import rehearse, remember
+
+        remember(store, name, [*unkept, *(take for take in takes.values() if take not in kept)])
+        rehearse(settings, store, name)
 
 
 def _enroll_digits(request: _Request) -> None:
@@ -143,7 +163,7 @@ def _enroll_digits(request: _Request) -> None:
         raise EnrollmentError(f"nothing was saved: too few usable takes of {', '.join(lacking)}")
     if request.add and sum(map(len, digits)) == sum(map(len, earlier)):
         raise EnrollmentError("nothing was saved: there is no usable take to add")
-    request.save(Enrollment(before.takes, tuple(map(tuple, digits))), user)
+    request.save(replace(before, digits=tuple(map(tuple, digits))), user)
     click.echo(f"Enrolled the digits of {request.name}: {sum(map(len, digits))} takes.")
 
 
@@ -169,49 +189,18 @@ def _vacant(request: _Request) -> tuple[User | None, Enrollment]:
 
 
 def _count(request: _Request, files: int, earlier: int, fewest: int, most: int, what: str) -> int:
-    count = files if request.files else FEWEST_TAKES if request.count is None else request.count
+    usual = GUIDED_TAKES if fewest == FEWEST_TAKES and not earlier else FEWEST_TAKES
+    count = files if request.files else usual if request.count is None else request.count
     if count < 0 or not fewest <= earlier + count <= most:
         held = f" ({earlier} enrolled and {count} new)" if earlier else ""
         raise click.UsageError(f"give {fewest} to {most} takes of {what}, not {earlier + count}{held}")
     return count
 
 
-def _fitting(name: str, before: Enrollment, takes: dict[str, Utterance]) -> dict[str, Utterance]:
-    """A take of someone else would let them in. The default engine is the best judge, whichever is in use."""
-    engine = load_engine(Settings())
-    roster = engine.roster({name: Recipe.of(engine).build(before)})
-    fitting = {}
-    for source, take in takes.items():
-        if lookalikes(roster, [take]):
-            fitting[source] = take
-        else:
-            report(source, Flaw("unlike the enrolled voice or phrase; --replace starts afresh", True))
-    return fitting
-
-
-def _reviewed(earlier: Sequence[Utterance], takes: dict[str, Utterance]) -> tuple[list[Utterance], Review]:
-    """Leave out hopeless takes until the rest agree."""
-    while takes and len(earlier) + len(takes) >= FEWEST_TAKES:
-        verdict = review([*earlier, *takes.values()])
-        sources = dict(enumerate(takes, len(earlier)))
-        flaws = [(sources[flaw.take], flaw) for flaw in verdict.flaws if flaw.take in sources]
-        hopeless = {source: flaw for source, flaw in flaws if flaw.hopeless}
-        for source, flaw in hopeless.items() or flaws:
-            report(source, flaw)
-        if not hopeless:
-            for flaw in verdict.flaws:
-                if flaw.take is None and flaw.hopeless:
-                    raise EnrollmentError(f"nothing was saved: {flaw.reason}")
-            return list(takes.values()), verdict
-        takes = {source: take for source, take in takes.items() if source not in hopeless}
-    lack = "there is no usable take to add" if earlier else f"{FEWEST_TAKES} usable takes are needed"
-    raise EnrollmentError(f"nothing was saved: {lack}")
-
-
 def _warn_of_lookalikes(request: _Request, takes: Sequence[Utterance]) -> None:
     engine = load_engine(request.settings)
-    others = request.store.load_models(engine, cache=True)
-    others.pop(request.name, None)
+    users = [user for user in request.store.users() if name_key(user.name) != name_key(request.name)]
+    others = request.store.load_models(engine, cache=True, users=users)
     if others and (names := lookalikes(engine.roster(others), takes)):
         listed = ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
         warn(f"warning: {request.name} could be confused with {listed}; a different phrase would prevent it")

@@ -24,9 +24,8 @@ from edgevoice.evaluation.page import page_of
 from edgevoice.evaluation.report import Report
 from edgevoice.evaluation.study import NothingToEvaluate, evaluate
 from edgevoice.evaluation.terminal import text_of
-from edgevoice.pipeline import utterances_in
 from edgevoice.settings import EngineName, Settings
-from edgevoice.values import Utterance
+from edgevoice.take_selection import Recording
 
 MOST_FILES = 200_000
 ENGINES = get_args(EngineName)
@@ -73,7 +72,7 @@ def command(
     loaded = {name: load_engine(msgspec.structs.replace(settings, engine=name)) for name in names}
     paths, unlisted = _list_files(folder)
     try:
-        report = evaluate(paths, partial(_listen, settings, folder), loaded, PROTOCOLS[preset], _spread)
+        report = evaluate(settings, paths, partial(_read, folder), loaded, PROTOCOLS[preset], _spread)
     except NothingToEvaluate as error:
         for note in unlisted + error.notes:
             warn(f"{note.subject}: {note.reason}")
@@ -108,9 +107,9 @@ def _list_files(root: Path) -> tuple[list[PurePath], list[Note]]:
     return found, unlisted
 
 
-def _listen(settings: Settings, root: Path, path: PurePath) -> list[Utterance]:
+def _read(root: Path, path: PurePath) -> Recording:
     try:
-        return utterances_in(settings.endpoints, *read_audio(root / path))
+        return read_audio(root / path)
     except AudioError as error:
         # The note that this becomes already names the file.
         raise AudioError(str(error).removeprefix(f"cannot read {root / path}: ")) from error

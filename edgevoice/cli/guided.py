@@ -17,26 +17,33 @@ WAIT_S = 12
 MOST_SILENCES = 2
 MOST_TRIES = 6
 MOST_REVIEWS = 5
+MANNERS = ("", "", ", from a step further off", ", a little quicker", ", more quietly")
+"""As life varies it. Several added takes begin with the third."""
 
 
-def record_takes(settings: Settings, count: int, earlier: Sequence[Utterance]) -> list[Utterance]:
+def record_takes(
+    settings: Settings, count: int, earlier: Sequence[Utterance]
+) -> tuple[list[Utterance], list[Utterance]]:
+    """The takes, and all else that was said."""
+    heard: list[Utterance] = []
     with _session(settings) as ear:
         if not earlier:
             _say("Choose a phrase of three or more words. Stand where you will stand at the door.")
 
         def record(index: int) -> Utterance:
-            return _record(ear, f"Take {index + 1} of {count}: say your passphrase.", digit=False)
+            manner = MANNERS[(index + 2 * bool(earlier and count > 1)) % len(MANNERS)]
+            return _record(ear, f"Take {index + 1} of {count}: say your passphrase{manner}.", False, heard)
 
         takes = [record(index) for index in range(count)]
         excused: set[int] = set()
         for _ in range(MOST_REVIEWS):
-            flaws = review([*earlier, *takes]).flaws
+            flaws = review(settings, [*earlier, *takes]).flaws
             retakes = _retakes(flaws, len(earlier), count, excused)
             if not retakes:
                 break
             for index in retakes:
                 takes[index] = record(index)
-        return takes
+    return takes, [take for take in heard if take not in takes]
 
 
 def record_digits(settings: Settings, count: int) -> list[list[Utterance]]:
@@ -46,7 +53,7 @@ def record_digits(settings: Settings, count: int) -> list[list[Utterance]]:
         # Round by round, because a word said three times running is said too much alike.
         for round_ in range(1, count + 1):
             for digit in range(DIGITS):
-                takes[digit].append(_record(ear, f"Round {round_} of {count}: say {digit}.", digit=True))
+                takes[digit].append(_record(ear, f"Round {round_} of {count}: say {digit}.", True, []))
     return takes
 
 
@@ -73,7 +80,7 @@ def _retakes(flaws: Sequence[Flaw], earlier: int, count: int, excused: set[int])
     return retakes
 
 
-def _record(ear: Ear, prompt: str, digit: bool) -> Utterance:
+def _record(ear: Ear, prompt: str, digit: bool, said: list[Utterance]) -> Utterance:
     silences, excused = 0, False
     for _ in range(MOST_TRIES):
         _say(prompt)
@@ -85,6 +92,7 @@ def _record(ear: Ear, prompt: str, digit: bool) -> Utterance:
                 raise EnrollmentError("nothing was saved: no speech was heard; try `edgevoice doctor`")
             _say("  Nothing heard: speak up, or move closer.")
             continue
+        said.append(take)
         flaws = flaws_of(take, digit=digit, clipped=heard.clipped)
         if heard.broken:
             flaws.append(Flaw("incomplete: some audio was lost, perhaps because the machine is busy", True))

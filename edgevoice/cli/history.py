@@ -6,6 +6,7 @@ import msgspec
 from edgevoice.adapters.config import store_path
 from edgevoice.adapters.store import Store
 from edgevoice.cli import warn
+from edgevoice.cli.hints import ADVICE
 from edgevoice.cli.options import json_option, with_settings
 from edgevoice.events import Obeyed, Outcome
 from edgevoice.names import printable
@@ -36,7 +37,8 @@ def _json(outcome: Outcome | Obeyed) -> str:
     if isinstance(outcome, Obeyed):
         return msgspec.json.encode({"event_type": "command"} | msgspec.to_builtins(outcome)).decode()
     refused = {"refused": outcome.user} if outcome.user and outcome.kind != "accept" else {}
-    return msgspec.json.encode(msgspec.to_builtins(outcome.decision) | refused).decode()
+    hint = {"hint": outcome.hint} if outcome.hint else {}
+    return msgspec.json.encode(msgspec.to_builtins(outcome.decision) | refused | hint).decode()
 
 
 def _line(outcome: Outcome | Obeyed) -> str:
@@ -47,6 +49,8 @@ def _line(outcome: Outcome | Obeyed) -> str:
     if outcome.kind == "accept":
         what = outcome.user or "(a removed user)"
     else:
-        what = f"{decision.reason}  {outcome.user or ''}".rstrip()
+        what = "  ".join(
+            filter(None, (decision.reason, outcome.user, outcome.hint and ADVICE.get(outcome.hint)))
+        )
     score = "" if decision.score is None else f"{decision.score:.2f}"
     return f"{decision.time}  {decision.event_type}  {score:>7}  {printable(what)}"

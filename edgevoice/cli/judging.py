@@ -1,17 +1,21 @@
 """What the commands that judge recordings share."""
 
+from datetime import date
+
 from edgevoice.adapters.config import store_path
 from edgevoice.adapters.store import Store
 from edgevoice.engines import load_engine
 from edgevoice.engines.protocol import Engine, Model, Roster
 from edgevoice.errors import StoreError
+from edgevoice.policy.rules import effective_rules, standings_of
 from edgevoice.settings import Settings
 
 
 def load_roster(settings: Settings) -> Roster:
     """Everyone, as the door has them."""
     engine, models = load_models(settings)
-    return engine.roster(models)
+    stored = {user.name: user.rule for user in Store(store_path(settings)).users()}
+    return engine.roster(models).under(standings_of(effective_rules(settings.access, stored), date.today()))
 
 
 def load_models(settings: Settings) -> tuple[Engine, dict[str, Model]]:

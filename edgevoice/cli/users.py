@@ -28,17 +28,19 @@ def command(settings: Settings, as_json: bool) -> None:
     if not users:
         warn(f"nobody is enrolled in {store.directory}")
     elif not as_json:
-        click.echo(f"ENROLLED    TAKES  PHRASE  DIGITS  LAST ENTRY        {'NAME':{width}}  MAY ENTER")
+        click.echo(
+            f"ENROLLED    TAKES  LEARNED  PHRASE  DIGITS  LAST ENTRY        {'NAME':{width}}  MAY ENTER"
+        )
     for user in users:
         rule, entry = rules[user.name], entries.get(user.name)
         if as_json:
-            details = {key: getattr(user, key) for key in ("takes", "speech_s", "digits")}
+            details = {key: getattr(user, key) for key in ("takes", "learned", "speech_s", "digits")}
             details |= {"enrolled": user.enrolled.isoformat(), "rule": msgspec.to_builtins(rule)}
             click.echo(json.dumps({"user": user.name, **details, "last_entry": entry}))
         else:
             day, digits = user.enrolled.astimezone().date(), "yes" if user.digits else "no"
             last = f"{datetime.fromisoformat(entry).astimezone():%Y-%m-%d %H:%M}" if entry else "never"
-            takes = f"{day}  {user.takes:5}  {user.speech_s:4.1f} s  {digits:6}"
+            takes = f"{day}  {user.takes:5}  {user.learned:7}  {user.speech_s:4.1f} s  {digits:6}"
             click.echo(f"{takes}  {last:16}  {user.name:{width}}  {printable(describe(rule))}")
     names = [user.name for user in users]
     for name in strangers_in(settings.access, names):

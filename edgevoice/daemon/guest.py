@@ -105,7 +105,7 @@ class GuestEnrollment:
             elif take:
                 takes.append(take)
             if len(takes) == TAKES:
-                hopeless = [flaw for flaw in review(takes).flaws if flaw.hopeless]
+                hopeless = [flaw for flaw in review(self._settings, takes).flaws if flaw.hopeless]
                 dropped = {flaw.take for flaw in hopeless}
                 takes = [take for index, take in enumerate(takes) if not dropped & {index, None}]
                 fault = hopeless[0].reason if hopeless else ""

@@ -6,9 +6,10 @@ from collections.abc import Iterable
 
 from edgevoice.adapters.store import Store
 from edgevoice.adapters.store.database import BusyError
+from edgevoice.adapters.store.misses import MOST_A_DOOR
 from edgevoice.adapters.throttle import Throttle
 from edgevoice.errors import StoreError
-from edgevoice.events import AttemptPrint, Event, GuardState, Obeyed, Outcome, Reason, SavePrint
+from edgevoice.events import AttemptPrint, Event, GuardState, NearMiss, Obeyed, Outcome, Reason, SavePrint
 
 MOST_UNSAVED = 2000
 MOST_UNSAVED_NOISE = 100
@@ -32,6 +33,7 @@ class Journal:
         self._state: deque[GuardState] = deque(maxlen=1)
         self._prints: deque[SavePrint] = deque(maxlen=MOST_UNSAVED)
         self._outcomes: deque[Outcome | Obeyed] = deque(maxlen=MOST_UNSAVED)
+        self._misses: deque[NearMiss] = deque(maxlen=MOST_A_DOOR)
         self.held_up = False
         """The last write found the store locked, so it is worth trying again soon."""
 
@@ -63,13 +65,15 @@ class Journal:
                     self._state.append(event)
                 case SavePrint():
                     self._prints.append(event)
+                case NearMiss():
+                    self._misses.append(event)
                 case Obeyed():
                     self._outcomes.append(event)
                 case Outcome(kind=kind) if kind != "noise" or len(self._outcomes) < MOST_UNSAVED_NOISE:
                     self._outcomes.append(event)
 
     def save(self, *, last: bool = False) -> None:
-        unsaved = (self._state, self._prints, self._outcomes)
+        unsaved = (self._state, self._prints, self._outcomes, self._misses)
         try:
             (self._patient_memory if last else self._memory).record(e for events in unsaved for e in events)
         except StoreError as error:

@@ -1,6 +1,6 @@
 """One turn of the lock: a block of audio in, decisions out. It alone speaks to the guard.
 
-    audio -> front end -> recognizer -> guard -> outputs, sounds, journal
+    audio -> front end -> recognizer -> guard -> outputs, sounds, journal, learner
     users' snapshots, other doors' prints, commands and the ends of sounds -> guard
 
 - Speech that is late, has a hole in it, or was meant for an enrolment is dropped, with its whole utterance.
@@ -18,12 +18,13 @@ from edgevoice.adapters.store import Store
 from edgevoice.adapters.streams import Source
 from edgevoice.adapters.throttle import Throttle
 from edgevoice.daemon.journal import Journal
+from edgevoice.daemon.learner import Learner
 from edgevoice.daemon.outputs import Outputs
 from edgevoice.daemon.own_sounds import OwnSounds
 from edgevoice.daemon.recognizer import Recognizer
 from edgevoice.daemon.users import Models, Users, UserWatcher
 from edgevoice.engines import load_digit_checker
-from edgevoice.events import Cue, Event, Obeyed, Outcome, Prompt
+from edgevoice.events import Cue, Event, Lesson, Obeyed, Outcome, Prompt
 from edgevoice.names import strangers_in, suggestion
 from edgevoice.pipeline import FrontEnd
 from edgevoice.policy.guard import Guard
@@ -33,12 +34,14 @@ from edgevoice.values import RATE_HZ, Attempt, Chunk, Utterance
 
 TICK_S = 0.25
 CHORES_S = 10
+REFUSAL_DELAY_S = 0.35
+"""A refusal sounds this long after its audio was captured, so that the time spent scoring cannot be heard."""
 
 log = logging.getLogger(__name__)
 
 
 class Lock:
-    """If not `live`, time is the stream's, and each utterance waits until every user's model is ready."""
+    """If not `live`, time is the stream's, and each utterance waits for all learning and every model."""
 
     def __init__(
         self,
@@ -58,6 +61,7 @@ class Lock:
         self._front_end = FrontEnd(settings.endpoints, source.rate_hz, source.channels)
         self._recognizer = Recognizer()
         self._journal = Journal(store, settings.device)
+        self.learner = Learner(settings, Store(store.directory))
         self._throttle = Throttle(log)
         now = self._now()
         self._ticked_s, self._chores_s = now.seconds - TICK_S, now.seconds
@@ -81,8 +85,7 @@ class Lock:
         enrolled = self._follow_users().enrolled or {}
         for name in strangers_in([command.user] if command.user else [], enrolled):
             self._throttle.warning(f"armed for {name!r}, who is not enrolled{suggestion(name, enrolled)}")
-        self._guard.arm(self._now(), command.user)
-        self._act([], None)
+        self._act(self._guard.arm(self._now(), command.user), None)
 
     def clear_lockout(self) -> None:
         self._act(self._guard.clear_lockout(self._now()), None)
@@ -120,6 +123,8 @@ class Lock:
             self._announce(self._guard.interrupt(self._now()))
         finally:
             self._journal.save(last=True)
+        if not self.live:
+            self.learner.wait()
 
     def _follow_store(self) -> None:
         self._follow_users()
@@ -151,12 +156,15 @@ class Lock:
 
     def _judge(self, speech: Chunk | Utterance, block: Block | None) -> list[Event]:
         if not self._recognizer.mid_utterance:
+            if not self.live:
+                self.learner.wait()
             users = self._follow_users()
             if not self.live and users.enrolled is not None:
                 self._watcher.wait()
                 self._follow_users()
+            self._recognizer.begin(self._users.models, self._guard.standings(self._now()))
         events: list[Event] = []
-        results = self._recognizer.hear(speech, self._users.models)
+        results = self._recognizer.hear(speech)
         if any(isinstance(heard, Attempt) for heard in results):
             self._follow_store()
         elif results:
@@ -186,9 +194,13 @@ class Lock:
         self._announce(events)
         for event in events:
             if isinstance(event, Cue | Prompt):
-                playing = self._sounds.play(self._now(), event)
+                refusal = event in (Cue("reject"), Cue("locked_out"))
+                due_s = block.captured_s + REFUSAL_DELAY_S if refusal and block and block.captured_s else 0.0
+                playing = self._sounds.play(self._now(), event, due_s)
                 if not playing and isinstance(event, Prompt):
                     self._guard.played(self._now(), event)
+            elif isinstance(event, Lesson):
+                self.learner.teach(event)
         return events
 
     def _announce(self, events: Sequence[Event]) -> None:
@@ -205,4 +217,8 @@ class Lock:
 
 
 def _opens(event: Event) -> bool:
-    return event == Cue("accept") or (isinstance(event, Outcome) and event.kind == "accept")
+    return (
+        event == Cue("accept")
+        or isinstance(event, Lesson)
+        or (isinstance(event, Outcome) and event.kind == "accept")
+    )

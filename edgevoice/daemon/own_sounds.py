@@ -24,9 +24,9 @@ class OwnSounds:
     def playing(self) -> bool:
         return self._playing > 0
 
-    def play(self, now: Now, sound: Cue | Prompt) -> bool:
+    def play(self, now: Now, sound: Cue | Prompt, due_s: float) -> bool:
         """False if it will not be heard."""
-        if not (self._speaker and self._speaker.play(sound)):
+        if not (self._speaker and self._speaker.play(sound, due_s)):
             return False
         if now.position > self._end:
             self._start = now.position

@@ -48,6 +48,7 @@ def run_on_input(settings: Settings, path: str, as_json: bool) -> None:
         # A file is over before anyone could enrol, so a missing store can only be a mistake.
         directory = Store.open(store_path(settings), create=path == "-").directory
         store, watcher, signer = _load(settings, directory, models_s=None)
+        _erase_near_misses(settings, store)
         link = stack.enter_context(_link(settings, directory))
         outputs = Outputs(link, signer, settings.device, as_json)
         lock = Lock(settings, store, watcher, source, outputs, OwnSounds(None), live=False)
@@ -65,7 +66,7 @@ def run_live(settings: Settings, as_json: bool) -> NoReturn:
                 f"in {directory}; a second door needs its own `device`"
             )
         store, watcher, signer = _load(settings, directory, FIRST_MODELS_S)
-        threading.Thread(target=_finish_removals, args=(Store(directory),), daemon=True).start()
+        threading.Thread(target=_keep_erasing, args=(settings, Store(directory)), daemon=True).start()
         audible = settings.sounds.enabled or settings.challenge.enabled
         sounds = OwnSounds(Speaker(settings.sounds) if audible else None)
         with _link(settings, directory) as link:
@@ -98,14 +99,22 @@ def _fail(link: Link, health: str, error: AudioError) -> NoReturn:
     _exit_now(error.exit_status)
 
 
-def _finish_removals(store: Store) -> NoReturn:
-    """`remove` leaves the erasing undone on a full disk."""
+def _keep_erasing(settings: Settings, store: Store) -> NoReturn:
+    """`remove` leaves the erasing undone on a full disk, and near misses expire."""
     while True:
         try:
             store.erase_removed()
         except (StoreError, OSError) as error:
             log.warning("a removed user is shut out, but not yet erased: %s", error)
+        _erase_near_misses(settings, store)
         time.sleep(ERASE_EVERY_S)
+
+
+def _erase_near_misses(settings: Settings, store: Store) -> None:
+    try:
+        store.near_misses.erase(device=None if settings.near_misses.enabled else settings.device)
+    except StoreError as error:
+        log.warning("old near misses are not yet erased: %s", error)
 
 
 def _file_stream(path: str, stack: ExitStack) -> Stream:

@@ -55,8 +55,9 @@ class Users:
     """Of each who is enrolled: what the store and the config together allow."""
 
     def admits(self, profile: Profile) -> bool:
-        """The takes behind this profile have been neither removed nor replaced."""
-        return _is_current(profile, self.enrolled or {})
+        """The enrolled takes behind this profile have been neither removed nor replaced."""
+        user = (self.enrolled or {}).get(profile.user.name)
+        return user is not None and user.stamp == profile.user.stamp
 
 
 class UserWatcher:
@@ -132,7 +133,9 @@ class UserWatcher:
                 self._loaded_for = self._failure = None
             if self._loader or self._loaded_for is self._enrolled:
                 return
-            if _stamps(p.user for p in self._models.profiles.values()) == _stamps(self._enrolled.values()):
+            if _versions(p.user for p in self._models.profiles.values()) == _versions(
+                self._enrolled.values()
+            ):
                 self._loaded_for = self._enrolled
                 return
             self._loader = threading.Thread(target=self._keep_loading, name="models", daemon=True)
@@ -153,7 +156,8 @@ class UserWatcher:
                     return
 
     def _load(self, wanted: Mapping[str, User]) -> None:
-        ready = {name: p for name, p in self._models.profiles.items() if _is_current(p, wanted)}
+        versions = _versions(wanted.values())
+        ready = {name: p for name, p in self._models.profiles.items() if versions.get(name) == p.user.version}
         cached, unbuilt = self._split(user for name, user in wanted.items() if name not in ready)
         ready |= self._profiles(cached)
         if unbuilt:
@@ -195,13 +199,8 @@ class UserWatcher:
         return Models(profiles, self._engine.roster(models) if models else None)
 
 
-def _is_current(profile: Profile, enrolled: Mapping[str, User]) -> bool:
-    user = enrolled.get(profile.user.name)
-    return user is not None and user.stamp == profile.user.stamp
-
-
-def _stamps(users: Iterable[User]) -> dict[str, str]:
-    return {user.name: user.stamp for user in users}
+def _versions(users: Iterable[User]) -> dict[str, tuple[str, float]]:
+    return {user.name: user.version for user in users}
 
 
 def _report(settings: Settings, users: Mapping[str, User]) -> None:

@@ -20,13 +20,19 @@ _RANGE_DB = 40
 
 def is_cut_off(take: Utterance, recorded: int, others: Sequence[Utterance]) -> bool:
     """`recorded` is the recording's length in samples, and `others` are takes of the same phrase."""
-    if take.end < recorded - 15 * _FRAME:
+    if take.end < recorded - 15 * _FRAME or _ends_in_quiet(take):
         return False
     if take.end >= recorded - _FRAME and _last_level_db(take) > LOUD_END_DB:
         return True
     # A cut in a pause or a soft sound shows only as a take that says less than most others do.
     shares = [_share_said(_levels(take), _levels(other)) for other in others]
     return 2 * sum(share < LEAST_SHARE for share in shares) > len(shares)
+
+
+def _ends_in_quiet(take: Utterance) -> bool:
+    """Over very clean background, an echo's tail can hold the endpoint open long after the words."""
+    powers = take.speech[len(take.speech) % _FRAME :].reshape(-1, _FRAME).var(axis=1)
+    return bool(powers[-25:].max() < powers.max() / 1000)
 
 
 def _last_level_db(take: Utterance) -> float:

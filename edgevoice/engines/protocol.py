@@ -10,6 +10,22 @@ from edgevoice.values import Chunk, Match, Samples, Utterance
 
 Model: TypeAlias = Mapping[str, NDArray[Any]]
 """Plain numeric arrays derived from one user's takes, so that the store can cache them."""
+Level: TypeAlias = SecurityLevel | Literal["learning"]
+"""A try must pass at `learning` to become a take."""
+
+
+class Standing(NamedTuple):
+    """How one user is to be judged just now."""
+
+    level: Level | None = None
+    """None for the lock's."""
+    lapsed: bool = False
+    """They cannot enter, so sharing their phrase costs the others nothing."""
+    credit: float = 0.0
+
+
+Standings: TypeAlias = Mapping[str, Standing]
+"""Of those users for whom it is not the default."""
 
 
 class Appraisal(NamedTuple):
@@ -22,6 +38,8 @@ class Appraisal(NamedTuple):
     strength: Literal["weak", "fair", "strong"]
     odd_takes: tuple[int, ...]
     hopeless_takes: tuple[int, ...]
+    other_voice: tuple[int, ...]
+    """The takes that seem to be by a second person."""
 
 
 class Listener(Protocol):
@@ -44,6 +62,9 @@ class Listener(Protocol):
 class Roster(Protocol):
     """The users who may enter, ready to be scored."""
 
+    def under(self, standings: Standings) -> "Roster":
+        """The same users, judged by these standings. Only the default engine heeds them."""
+
     def listener(self, offset: int) -> Listener:
         """A listener for one utterance, whose first chunk begins at this stream position."""
 
@@ -58,6 +79,10 @@ class Engine(Protocol):
     @property
     def description(self) -> str:
         """What does the scoring, for people to read."""
+
+    @property
+    def learns(self) -> bool:
+        """Its models may include takes from the door."""
 
     def enroll(self, takes: Sequence[Utterance]) -> Model: ...
 

@@ -12,7 +12,8 @@ from edgevoice.errors import EdgevoiceError
 from edgevoice.evaluation.layout import QUIET, Identity, Note, Protocol, Takes, arrange
 from edgevoice.evaluation.metrics import Result, summarise
 from edgevoice.evaluation.report import Report
-from edgevoice.evaluation.trials import Batch, Engines, Enrolled, Examiner, Listen, Tested, enroll
+from edgevoice.evaluation.trials import Batch, Engines, Enrolled, Examiner, Read, Tested, enroll
+from edgevoice.settings import Settings
 
 Spread: TypeAlias = Callable[[str, Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 """Like `map`, with a label for the stage first."""
@@ -28,15 +29,20 @@ class NothingToEvaluate(EdgevoiceError):
 
 
 def evaluate(
-    paths: list[PurePath], listen: Listen, engines: Engines, protocol: Protocol, spread: Spread
+    settings: Settings,
+    paths: list[PurePath],
+    read: Read,
+    engines: Engines,
+    protocol: Protocol,
+    spread: Spread,
 ) -> Report:
     groups, skipped = arrange(paths, protocol)
-    outcomes = spread("Enrolling", partial(enroll, listen, engines), list(groups.values()))
+    outcomes = spread("Enrolling", partial(enroll, settings, read, engines), list(groups.values()))
     everyone: dict[Identity, Enrolled] = dict(zip(groups, outcomes, strict=True))
     skipped += [note for outcome in everyone.values() for note in outcome.skipped]
     enrolled = {identity: outcome for identity, outcome in everyone.items() if outcome.tests}
     batches = [Batch(who, *tests) for who, outcome in enrolled.items() for tests in outcome.tests.items()]
-    examiner = Examiner(listen, engines, protocol, enrolled)
+    examiner = Examiner(settings, read, engines, protocol, enrolled)
     tested: list[Tested] = list(spread("Testing", examiner.test, batches))
     skipped += [note for outcome in tested for note in outcome.skipped]
 

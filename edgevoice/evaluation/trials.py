@@ -10,18 +10,21 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from edgevoice.adapters.store.records import StoredTake
 from edgevoice.engines.protocol import Engine, Model, Roster
-from edgevoice.enrollment import FEWEST_TAKES, choose_take, flaws_of, is_copy, review
+from edgevoice.enrollment import Flaw
 from edgevoice.errors import AudioError, EnrollmentError
 from edgevoice.evaluation.layout import Identity, Note, Protocol, Takes
 from edgevoice.evaluation.metrics import TRIAL, Kind, Trials
-from edgevoice.pipeline import ranking, speech_of
-from edgevoice.values import Match, Utterance
+from edgevoice.pipeline import ranking, speech_in
+from edgevoice.settings import Settings
+from edgevoice.take_selection import Recording, agreeing_takes, usable_takes
+from edgevoice.values import Chunk, Match, Utterance
 
 WRONG_PHRASE_TAKES = 2
 
-Listen: TypeAlias = Callable[[PurePath], list[Utterance]]
-"""The utterances in a file. Raises AudioError."""
+Read: TypeAlias = Callable[[PurePath], Recording]
+"""Raises AudioError."""
 Engines: TypeAlias = Mapping[str, Engine]
 
 
@@ -52,17 +55,23 @@ class Tested:
     skipped: list[Note]
 
 
-def enroll(listen: Listen, engines: Engines, takes: Takes) -> Enrolled:
+def enroll(settings: Settings, read: Read, engines: Engines, takes: Takes) -> Enrolled:
     skipped: list[Note] = []
-    heard = list(islice(_readable(listen, takes.candidates, skipped), takes.most))
+    heard = list(islice(_readable(read, takes.candidates, skipped), takes.most))
     tests = takes.tests_after(takes.candidates[: len(heard) + len(skipped)])
     if len(heard) < takes.wanted or not tests:
         return Enrolled({}, {}, 0, skipped)
+    causes: list[str] = []
+
+    def report(_: str, flaw: Flaw) -> None:
+        causes.extend([f"a take is left out: {flaw.reason}"] * flaw.hopeless)
+
     try:
-        usable = _usable(heard)
-        models = {name: e.enroll(usable) for name, e in engines.items()}
+        kept, _ = agreeing_takes(settings, usable_takes(settings, heard, (), report), (), report)
+        stored = [StoredTake.of(take).utterance() for take in kept]
+        models = {name: engine.enroll(stored) for name, engine in engines.items()}
     except EnrollmentError as error:
-        return Enrolled({}, tests, len(heard), skipped, str(error))
+        return Enrolled({}, tests, len(heard), skipped, causes[-1] if causes else str(error))
     return Enrolled(models, tests, len(heard), skipped)
 
 
@@ -70,9 +79,14 @@ class Examiner:
     """Tries each take against everyone who enrolled its phrase, and against its speaker's other phrases."""
 
     def __init__(
-        self, listen: Listen, engines: Engines, protocol: Protocol, enrolled: Mapping[Identity, Enrolled]
+        self,
+        settings: Settings,
+        read: Read,
+        engines: Engines,
+        protocol: Protocol,
+        enrolled: Mapping[Identity, Enrolled],
     ) -> None:
-        self._listen, self._engines, self._protocol = listen, engines, protocol
+        self._settings, self._read, self._engines, self._protocol = settings, read, engines, protocol
         self.identities = list(enrolled)
         self._numbers = {identity: number for number, identity in enumerate(enrolled)}
         self._by_phrase: dict[str, list[Identity]] = defaultdict(list)
@@ -95,17 +109,18 @@ class Examiner:
         rows: dict[str, list[tuple[Any, ...]]] = {name: [] for name in self._engines}
         skipped: list[Note] = []
         files = 0
-        for utterances in islice(_readable(self._listen, batch.paths, skipped), self._protocol.test_takes):
+        for _, recording in islice(_readable(self._read, batch.paths, skipped), self._protocol.test_takes):
+            speech = speech_in(self._settings.endpoints, *recording)
             tried = claims | wrong if files < WRONG_PHRASE_TAKES else claims
             for name in self._engines:
-                rows[name] += self._rows(name, utterances, tried)
+                rows[name] += self._rows(name, speech, tried)
             files += 1
         return Tested({name: np.array(found, TRIAL) for name, found in rows.items()}, files, skipped)
 
     def _rows(
-        self, engine: str, utterances: list[Utterance], claims: dict[Identity, Kind]
+        self, engine: str, speech: list[Chunk | Utterance], claims: dict[Identity, Kind]
     ) -> Iterator[tuple[Any, ...]]:
-        speech, rankings = speech_of(utterances), {}
+        rankings = {}
         for claim, kind in claims.items():
             roster = self._rosters.get((engine, claim))
             if roster and id(roster) not in rankings:
@@ -119,33 +134,9 @@ class Examiner:
         return match.score, match.threshold, accepted
 
 
-def _readable(listen: Listen, paths: Iterable[PurePath], skipped: list[Note]) -> Iterator[list[Utterance]]:
+def _readable(read: Read, paths: Iterable[PurePath], skipped: list[Note]) -> Iterator[tuple[str, Recording]]:
     for path in paths:
         try:
-            yield listen(path)
+            yield str(path), read(path)
         except AudioError as error:
             skipped.append(Note(str(path), str(error)))
-
-
-def _usable(heard: list[list[Utterance]]) -> list[Utterance]:
-    """The takes that `edgevoice enroll` would keep."""
-    takes: list[Utterance] = []
-    reason = ""
-    for take in map(choose_take, heard):
-        if take is None:
-            reason = "a take holds no speech"
-        elif hopeless := [flaw for flaw in flaws_of(take) if flaw.hopeless]:
-            reason = f"a take is {hopeless[0].reason}"
-        elif is_copy(take, takes):
-            reason = "two takes are the same recording"
-        else:
-            takes.append(take)
-    while len(takes) >= FEWEST_TAKES:
-        blamed = {flaw.take: flaw.reason for flaw in review(takes).flaws if flaw.hopeless}
-        if not blamed:
-            return takes
-        if list(blamed) == [None]:
-            raise EnrollmentError(blamed[None])
-        reason = f"a take is {next(iter(blamed.values()))}"
-        takes = [take for index, take in enumerate(takes) if index not in blamed]
-    raise EnrollmentError(reason)

@@ -1,4 +1,4 @@
-"""Draws an inspection. This is the only module that imports matplotlib."""
+"""Draws an inspection."""
 
 import io
 import textwrap

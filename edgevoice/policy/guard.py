@@ -1,6 +1,7 @@
 """Turns what the pipeline hears into decisions.
 
-- An attempt that may enter is accepted at once. One that fails is counted at once.
+- An attempt that may enter is accepted at once. One that fails is counted at once: against the user whom it
+  nearly passed for, or else against all who have that phrase.
 - A reject waits for the end of the utterance. Whether and when its sound plays never depends on what was
   said, so a guesser at the door learns nothing from it.
 - Every attempt that came near is remembered, even when the lock could not have opened.
@@ -13,7 +14,7 @@ import secrets
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from edgevoice.engines.protocol import Model
+from edgevoice.engines.protocol import Model, Standing
 from edgevoice.events import (
     AttemptPrint,
     Cue,
@@ -21,7 +22,9 @@ from edgevoice.events import (
     Event,
     GuardState,
     GuardStatus,
+    Lesson,
     LockoutStatus,
+    NearMiss,
     Outcome,
     OutcomeKind,
     Prompt,
@@ -29,16 +32,20 @@ from edgevoice.events import (
 )
 from edgevoice.ids import new_id
 from edgevoice.policy.access import Arming, Calendar
-from edgevoice.policy.challenge import ECHO_SAMPLES, AnswerChecker, Challenge, draw_digits
+from edgevoice.policy.challenge import ECHO_SAMPLES, AnswerChecker, Challenge, draw_digits, longest_delay
 from edgevoice.policy.chatter import Chatter
-from edgevoice.policy.lockout import Lockout
+from edgevoice.policy.cues import Cues
+from edgevoice.policy.lockout import Lockouts
 from edgevoice.policy.moment import Now
 from edgevoice.policy.replay import ReplayMemory
+from edgevoice.policy.rules import standings_of
+from edgevoice.policy.visit import Visit
 from edgevoice.settings import Access, Settings
 from edgevoice.values import RATE_HZ, Attempt, Ended, Match, Utterance
 
 TALK_REJECTS = 20
-REJECT_SOUNDS = 8
+MOST_FAILURES_TO_LEARN = 1
+"""An accept that took more tries may be a guesser's luck."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +55,7 @@ class _Verdict:
     kind: OutcomeKind = "try"
     user: str | None = None
     """Whose voice passed."""
+    near_miss: Utterance | None = None
 
 
 class Guard:
@@ -70,19 +78,22 @@ class Guard:
         self._check_answer = check_answer
         self._random_below = random_below
         self._spend_use = spend_use
-        self._lockout = Lockout(settings.lockout, state.failures, state.wait_s, now.seconds)
+        self._lockouts = Lockouts.restored(settings.lockout, state, now.seconds)
         self._arming = Arming(settings.arming)
         self._calendar = Calendar(settings.device, settings.access, state.latest_unix_s)
         self._memory = ReplayMemory(settings.replay.attempts, prints) if settings.replay.enabled else None
         self._digit_models: Mapping[str, Model] = {}
         self._challenge: Challenge | None = None
-        self._talk, self._sounds = Chatter(TALK_REJECTS), Chatter(REJECT_SOUNDS)
+        self._talk, self._cues = Chatter(TALK_REJECTS), Cues(settings, state, now.seconds)
+        self._visit = Visit()
+        self._lesson: Lesson | None = None
+        self._rules: Mapping[str, Access] = {}
         self._own_sound_end = -math.inf
         self._refused: _Verdict | None = None
         self._answered = False
-        self._saved = (state.failures, state.wait_s)
+        self._saved = self._lockouts.state()
         self._clock_unsaved = False
-        self._shown_locked: bool | None = None
+        self._shown_waits: set[str] | None = None
 
     def set_users(
         self, take_prints: Mapping[str, Sequence[bytes]], digit_models: Mapping[str, Model]
@@ -95,9 +106,18 @@ class Guard:
     def set_rules(self, rules: Mapping[str, Access]) -> None:
         """Each user's effective rule. Until the first call, those of the config hold."""
         self._calendar.set_rules(rules)
+        self._rules = {user: rule for user, rule in rules.items() if rule != Access()}
+
+    def standings(self, now: Now) -> dict[str, Standing]:
+        """How to judge an utterance that begins now."""
+        standings = standings_of(self._rules, now.wall.date())
+        for user, credit in self._visit.credits(now.seconds).items():
+            standings[user] = standings.get(user, Standing())._replace(credit=credit)
+        return standings
 
     def forget_all_but(self, users: Container[str]) -> None:
-        """Drop the prints of those who have been removed."""
+        """Drop the prints and failures of those who have been removed."""
+        self._lockouts = self._lockouts.only(users)
         if self._memory:
             self._memory.forget_all_but(users)
 
@@ -106,20 +126,28 @@ class Guard:
         if self._memory:
             self._memory.remember(saved)
 
-    def arm(self, now: Now, user: str | None = None) -> None:
+    def arm(self, now: Now, user: str | None = None) -> list[Event]:
         self._arming.arm(now, user)
+        return (
+            [*self._cues.cue(Cue("armed"))] if self._settings.arming.required and not self._challenge else []
+        )
 
     def clear_lockout(self, now: Now) -> list[Event]:
-        self._lockout = Lockout(self._settings.lockout, 0, 0.0, now.seconds)
+        self._lockouts = Lockouts.restored(self._settings.lockout, GuardState(), now.seconds)
+        self._cues.clear(now.seconds)
         return self._changes(now)
 
     def status(self, now: Now) -> GuardStatus:
-        required, listening = self._settings.arming.required, self._arming.listening(now)
+        required, listening, every = (
+            self._settings.arming.required,
+            self._arming.listening(now),
+            self._lockouts.every,
+        )
         return GuardStatus(
             "off" if not required else "armed" if listening else "disarmed",
-            self._lockout.locked,
-            math.ceil(self._lockout.left_s(now.seconds)),
-            self._lockout.failures,
+            any(each.locked for each in every),
+            math.ceil(max(each.left_s(now.seconds) for each in every)),
+            max(each.failures for each in every),
             self._calendar.clock_wrong(now),
         )
 
@@ -158,7 +186,8 @@ class Guard:
         return events + self._changes(now)
 
     def _advance(self, now: Now) -> list[Event]:
-        self._lockout = self._lockout.at(now.seconds)
+        self._lockouts = self._lockouts.at(now.seconds)
+        self._visit.tick(now.seconds)
         self._clock_unsaved |= self._calendar.observe(now)
         if self._challenge and self._challenge.over(now):
             return self._fail_challenge(now, self._challenge)
@@ -173,20 +202,27 @@ class Guard:
             saves.append(save)
         if self._challenge:
             return saves
-        reason = self._barred(now)
-        if not reason and (copied or not match.passed):
-            self._lockout = self._lockout.failed(now.seconds)
-            reason = "replay" if copied else match.reason
+        reason, miss = self._barred(now, match.user), self._visit.near_miss_of(match.user)
+        self._visit.end()
+        if copied or not match.passed:
+            if self._arming.listening(now):
+                accused = [match.user, *(() if match.near else match.sharers)]
+                self._lockouts = self._lockouts.failed(now.seconds, accused)
+            if self._memory and not (reason or copied):
+                self._visit.missed(now.seconds, attempt)
+            reason = reason or ("replay" if copied else match.reason)
         reason = reason or self._refusal(now, match.user)
         if not self._settings.challenge.enabled:
             reason = reason or self._count_entry(match.user)
         if reason:
             if not self._refused or _outscores(match, self._refused):
-                self._refused = _Verdict(
-                    reason, match, user=match.user if match.passed and not copied else None
-                )
+                user = match.user if match.passed and not copied else None
+                near_miss = attempt.take if match.near and reason == match.reason else None
+                self._refused = _Verdict(reason, match, user=user, near_miss=near_miss)
             return saves
-        self._refused = None
+        self._refused, self._lesson = None, None
+        if self._memory and self._lockouts.of(match.user).failures <= MOST_FAILURES_TO_LEARN:
+            self._lesson = Lesson(match.user, attempt.take, miss)
         self._arming.disarm()
         if not self._settings.challenge.enabled:
             self._answered = True
@@ -195,9 +231,9 @@ class Guard:
         self._challenge = Challenge(self._settings, match, draw_digits(rules.digits, self._random_below), now)
         return [Prompt(self._challenge.digits, rules.answer_s, new_id(), now.rfc3339), *saves]
 
-    def _barred(self, now: Now) -> Reason | None:
-        """Why nobody can enter just now. Tries are not counted then, as they cannot succeed."""
-        if self._lockout.locked:
+    def _barred(self, now: Now, user: str) -> Reason | None:
+        """Why this user cannot enter just now, whatever is said."""
+        if self._lockouts.of(user).locked:
             return "locked_out"
         return None if self._arming.listening(now) else "not_armed"
 
@@ -219,62 +255,69 @@ class Guard:
         self._refused, self._answered = None, answered and utterance.capped
         if answered and not refused:
             return []
-        own_sound = utterance.end <= self._own_sound_end + ECHO_SAMPLES
+        own_sound = utterance.end <= self._own_sound_end + ECHO_SAMPLES + longest_delay(self._settings)
         events: list[Event] = []
         if refused:
+            scored = refused  # As `verify` scores it.
             if best and not best.passed and _outscores(best, refused):
-                refused = replace(refused, match=best)  # The score that `verify` gives.
-            events.append(_outcome(now, refused, utterance.start, utterance.end))
+                scored = replace(refused, match=best)
+            outcome, kept = _outcome(now, scored, utterance.start, utterance.end), self._settings.near_misses
+            events.append(outcome)
+            if kept.enabled and refused.match and (take := refused.near_miss):
+                events.append(
+                    NearMiss(refused.match.user, outcome.decision.id, now.rfc3339, take, kept.keep_h)
+                )
         elif not own_sound and self._talk.allows(now.seconds):
             reason: Reason = "no_speech" if best is None else "no_match" if best.passed else best.reason
-            verdict = _Verdict(self._barred(now) or reason, best, "noise")
+            verdict = _Verdict(self._barred(now, best.user if best else "") or reason, best, "noise")
             events.append(_outcome(now, verdict, utterance.start, utterance.end))
-        if own_sound or not self._arming.listening(now):
-            return events
-        if self._sounds.allows(now.seconds) and not utterance.capped:
-            events += self._cue(Cue("reject"))
+        if not own_sound and self._arming.listening(now):
+            events += self._cues.refused(now.seconds, utterance)
         return events
 
     def _answer(self, now: Now, challenge: Challenge, utterance: Utterance) -> list[Event]:
-        audio = challenge.hear(utterance)
+        answers = challenge.hear(utterance)
         model = self._digit_models.get(challenge.match.user)
-        if audio is None or model is None:
+        if not answers or model is None:
             return []
-        if self._check_answer(model, challenge.digits, audio, self._settings.security):
+        security = self._calendar.rule(challenge.match.user).security or self._settings.security
+        if any(self._check_answer(model, challenge.digits, audio, security) for audio in answers):
             self._challenge, match = None, challenge.match
             # Their time may have run out during the answer.
             if reason := self._calendar.refusal(match.user, now) or self._count_entry(match.user):
                 verdict = _Verdict(reason, match, user=match.user)
-                return [_outcome(now, verdict, match.start, challenge.end), *self._cue(Cue("reject"))]
+                return [_outcome(now, verdict, match.start, challenge.end), *self._cues.cue(Cue("reject"))]
             return self._accept(now, match, challenge.end)
         return self._fail_challenge(now, challenge) if challenge.over(now) else []
 
     def _fail_challenge(self, now: Now, challenge: Challenge) -> list[Event]:
-        self._challenge = None
-        self._lockout = self._lockout.failed(now.seconds)
-        match = challenge.match
+        self._challenge, self._lesson, match = None, None, challenge.match
+        self._lockouts = self._lockouts.failed(now.seconds, [match.user])
         verdict = _Verdict("challenge_failed", match, user=match.user)
-        return [_outcome(now, verdict, match.start, challenge.end), *self._cue(Cue("reject"))]
+        return [_outcome(now, verdict, match.start, challenge.end), *self._cues.cue(Cue("reject"))]
 
     def _accept(self, now: Now, match: Match, end: int) -> list[Event]:
-        self._lockout = self._lockout.cleared()
-        self._clock_unsaved = True
-        verdict = _Verdict("match", match, "accept", match.user)
-        return [_outcome(now, verdict, match.start, end), *self._cue(Cue("accept"))]
-
-    def _cue(self, cue: Cue) -> list[Event]:
-        return [cue] if self._settings.sounds.enabled else []
+        self._lockouts, self._clock_unsaved = self._lockouts.cleared(match.user), True
+        self._cues.clear(now.seconds)
+        verdict, lesson, self._lesson = _Verdict("match", match, "accept", match.user), self._lesson, None
+        return [
+            _outcome(now, verdict, match.start, end),
+            *self._cues.cue(Cue("accept")),
+            *filter(None, [lesson]),
+        ]
 
     def _changes(self, now: Now) -> list[Event]:
         events: list[Event] = []
-        if self._lockout.locked != self._shown_locked:
-            self._shown_locked = self._lockout.locked
-            events.append(LockoutStatus(self._lockout.locked, math.ceil(self._lockout.wait_s)))
-        # An open challenge is saved as failed, so that cutting the power does not excuse it.
-        lockout = self._lockout.failed(now.seconds) if self._challenge else self._lockout
-        if (lockout.failures, lockout.wait_s) != self._saved or self._clock_unsaved:
-            self._saved, self._clock_unsaved = (lockout.failures, lockout.wait_s), False
-            events.append(GuardState(*self._saved, self._calendar.latest_unix_s))
+        lockouts = self._lockouts
+        waits = {user for user in ("", *lockouts.users) if lockouts.of(user).locked}
+        if waits != self._shown_waits:
+            self._shown_waits = waits
+            events.append(LockoutStatus(bool(waits), self.status(now).wait_s))
+        if self._challenge:  # It is saved as failed, so that cutting the power does not excuse it.
+            lockouts = lockouts.failed(now.seconds, [self._challenge.match.user])
+        if lockouts.state() != self._saved or self._clock_unsaved:
+            self._saved, self._clock_unsaved = lockouts.state(), False
+            events.append(lockouts.state(self._calendar.latest_unix_s))
         return events
 
 
@@ -296,4 +339,5 @@ def _outcome(now: Now, verdict: _Verdict, start: int, end: int) -> Outcome:
         end_s=int(end) / RATE_HZ,
         decided_s=int(now.position) / RATE_HZ,
     )
-    return Outcome(decision, verdict.kind, verdict.user)
+    hint = match.hint if match and verdict.kind == "try" and verdict.reason == match.reason else None
+    return Outcome(decision, verdict.kind, verdict.user, hint)

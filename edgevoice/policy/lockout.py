@@ -1,13 +1,15 @@
-"""Slows a guesser down.
+"""Slows a guesser down, at each user's passphrase by itself.
 
 From the `tries`-th failure on, each failure starts a wait, twice as long as the last, up to a cap. Only an
 accept or the owner clears the count. Otherwise one failure is forgiven at a time, more slowly than the
 longest wait passes, so pacing gains nothing. Only time that the lock has seen pass counts: no wall clock.
 """
 
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, replace
 
 from edgevoice import settings
+from edgevoice.events import GuardState
 
 FORGIVE_AFTER_S = 3600
 
@@ -51,3 +53,45 @@ class Lockout:
     @property
     def _longest_wait_s(self) -> int:
         return max(self.rules.wait_s, self.rules.max_wait_s)
+
+
+@dataclass(frozen=True, slots=True)
+class Lockouts:
+    users: dict[str, Lockout]
+    others: Lockout
+    """Format 1 kept one lockout for everyone, which must be served."""
+
+    @classmethod
+    def restored(cls, rules: settings.Lockout, state: GuardState, now_s: float) -> "Lockouts":
+        users = {user: Lockout(rules, *saved, now_s) for user, saved in state.users.items()}
+        return cls(users, Lockout(rules, state.failures, state.wait_s, now_s))
+
+    @property
+    def every(self) -> list[Lockout]:
+        return [self.others, *self.users.values()]
+
+    def state(self, latest_unix_s: float = 0.0) -> GuardState:
+        users = {user: (each.failures, each.wait_s) for user, each in self.users.items()}
+        return GuardState(self.others.failures, self.others.wait_s, latest_unix_s, users)
+
+    def of(self, user: str) -> Lockout:
+        return self.users.get(user, self.others)
+
+    def at(self, now_s: float) -> "Lockouts":
+        others, users = self.others.at(now_s), ((user, each.at(now_s)) for user, each in self.users.items())
+        return Lockouts({user: each for user, each in users if each.failures or others.failures}, others)
+
+    def failed(self, now_s: float, users: Iterable[str]) -> "Lockouts":
+        """Nothing can lengthen a wait."""
+        counted = {user: self.of(user).failed(now_s) for user in users if not self.of(user).locked}
+        return replace(self, users=self.users | counted)
+
+    def cleared(self, user: str) -> "Lockouts":
+        return (
+            replace(self, users=self.users | {user: self.of(user).cleared()})
+            if self.of(user).failures
+            else self
+        )
+
+    def only(self, users: Container[str]) -> "Lockouts":
+        return replace(self, users={user: each for user, each in self.users.items() if user in users})

@@ -66,7 +66,7 @@ class ReplayMemory:
 
     def hear(self, attempt: Attempt) -> SavePrint:
         """Remember the attempt. The print's kind is `copy` if it has been heard before."""
-        match, sound = attempt.match, Sound(attempt.samples)
+        match, sound = attempt.match, Sound(attempt.take.speech)
         # An engine may judge one stretch of speech twice. That is not a copy of itself.
         self._open_misses = [(end, slot) for end, slot in self._open_misses if end > match.start]
         rows = self._rows[: self._takes + self._slots_used]

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias, TypeVar, get_args
 
 import msgspec
 
+from edgevoice.engines.protocol import Standing
 from edgevoice.errors import ConfigError
 from edgevoice.events import Reason
 from edgevoice.names import name_key
@@ -41,6 +42,11 @@ def lapsed(rule: Access, today: date | None) -> Reason | None:
     if today and rule.expires and today > rule.expires:
         return "expired"
     return "used_up" if rule.uses == 0 else None
+
+
+def standings_of(rules: Mapping[str, Access], today: date) -> dict[str, Standing]:
+    standings = ((name, Standing(rule.security, bool(lapsed(rule, today)))) for name, rule in rules.items())
+    return {name: standing for name, standing in standings if standing != Standing()}
 
 
 def effective_rules(configured: Mapping[str, Access], stored: Mapping[str, Access]) -> dict[str, Access]:

@@ -2,16 +2,19 @@
 
 import os
 import shutil
+import sqlite3
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 import soundfile
-from fixtures.daemon import CHECKOUT, run_args, verdicts
+from fixtures.corpus import CAMPPLUS
+from fixtures.daemon import CHECKOUT, EDGEVOICE, run_args, verdicts
 from fixtures.stores import take_files
 from fixtures.voices import STRANGER
 
+LAST_RELEASE = "a4c6919"
 UNIT = CHECKOUT / "systemd" / "edgevoice.service"
 
 
@@ -74,8 +77,8 @@ def test_install_upgrade_and_failed_upgrades(tmp_path, no_packages_env):
     systemctl.chmod(0o755)
     env = no_packages_env | {"SYSTEMCTL": str(systemctl), "EDGEVOICE_CONFIG": str(config)}
 
-    def install(status):
-        return sh(source / "scripts/install", "--root", root, status=status, env=env)
+    def install(status, model="none"):
+        return sh(source / "scripts/install", "--root", root, "--model", model, status=status, env=env)
 
     def only_release():
         assert list((current.parent / "releases").iterdir()) == [current.resolve()]
@@ -83,7 +86,8 @@ def test_install_upgrade_and_failed_upgrades(tmp_path, no_packages_env):
         assert "owner" in sh(command, "users", env=env)
         return current.resolve()
 
-    install(0)
+    assert "could NOT be fetched" in install(0, tmp_path / "missing.onnx")
+    assert (root / "etc/systemd/system/edgevoice@.service").exists()
     sh(command, "enroll", "owner", *take_files(tmp_path), env=env)
     config.write_text(config.read_text() + "# mine\n")
     uid = int((root / "etc/passwd").read_text().split(":")[2])
@@ -96,7 +100,8 @@ def test_install_upgrade_and_failed_upgrades(tmp_path, no_packages_env):
     assert "the old one is back" in install(1)
     assert only_release() == first
 
-    install(0)
+    install(0, CAMPPLUS if CAMPPLUS.exists() else "none")
+    assert ("Scoring with the CAM++" in sh(command, "model", "status", env=env)) == CAMPPLUS.exists()
     second = only_release()
     assert second != first
 
@@ -151,7 +156,7 @@ def test_the_installed_package_decides_as_verify_does_and_mosquitto_hears(
     assert opened.count("alice") >= len(owners) / 2
     assert not any(opened[len(owners) :])
 
-    heard, config = broker.collect(), write_config(lockout={"tries": 100})
+    heard, config = broker.collect(), write_config(lockout={"tries": 100}, learning={"enabled": False})
     for file, row in zip([*owners, *others], verify.rows, strict=True):
         lock = launch(*run_args(store, broker), "--input", file, *config, **options)
         assert lock.finish() == 0
@@ -176,5 +181,33 @@ def test_the_installed_package_opens_through_portaudio(
     launch(*run_args(store, broker), **options).wait_for_log("listening")
     for count, file in enumerate((others[0], clearest), 1):
         doorway.play(*soundfile.read(file))
+        heard.wait_for(count=count)
+    assert [event["user"] for event in heard.events()] == [None, "alice"]
+
+
+@pytest.mark.parametrize("installed", ["wheel"], indirect=True)
+def test_a_released_store_guards_an_intercom_with_campplus(
+    installed, intercom_trials, campplus, launch, broker, doorway, no_packages_env, tmp_path
+):
+    """The last release enrols, and this one decides. The two speakers sound much alike."""
+    if subprocess.run(["git", "cat-file", "-e", LAST_RELEASE], cwd=CHECKOUT).returncode:
+        pytest.skip("needs the history of the last release")
+    old, store = tmp_path / "old", tmp_path / "store"
+    old.mkdir()
+    sh("git", "archive", "-o", tmp_path / "old.tar", LAST_RELEASE, cwd=CHECKOUT)
+    sh("tar", "-xf", tmp_path / "old.tar", cwd=old)
+    sh(sys.executable, "setup.py", "build_ext", "--inplace", cwd=old)
+    phrase = min((intercom_trials / "enroll/ar08").iterdir())
+    sh(*EDGEVOICE, "enroll", "alice", *sorted(phrase.iterdir()), "--store", store, cwd=old)
+    assert sqlite3.connect(store / "edgevoice.db").execute("PRAGMA user_version").fetchone() == (1,)
+
+    env = no_packages_env | doorway.env | {"PYTHONPATH": no_packages_env["PYTHONPATH"]}
+    env["EDGEVOICE_SPEAKER_MODEL"] = str(campplus)
+    heard, options = broker.collect(), installed | {"env": env}
+    doorway.start_background()
+    lock = launch(*run_args(store, broker), **options).wait_for_log("listening")
+    assert "scoring with the CAM++" in lock.log
+    for count, speaker in enumerate(("ar28", "ar08"), 1):
+        doorway.play(*soundfile.read(intercom_trials / "quiet" / speaker / phrase.name / "04.wav"))
         heard.wait_for(count=count)
     assert [event["user"] for event in heard.events()] == [None, "alice"]

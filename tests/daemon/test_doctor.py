@@ -35,6 +35,7 @@ def test_a_sound_installation_passes_while_the_lock_runs(live_lock, launch, door
     found = {row["check"]: row for row in doctor.rows}
     assert set(found) == {
         "config",
+        "scorer",
         "broker",
         "tls",
         "store",

@@ -1,11 +1,14 @@
 """Enrolment at the microphone: the dialogue on scripted audio, then through PortAudio and a running lock."""
 
+import io
+import sys
 from contextlib import closing, nullcontext
 
 import numpy as np
 import pytest
 from fixtures.daemon import hiss
-from fixtures.voices import GUEST, OTHER_PHRASE, save, speak
+from fixtures.rig import Rig
+from fixtures.voices import GUEST, OTHER_PHRASE, STRANGER, save, speak
 
 from edgevoice.adapters import lending
 from edgevoice.adapters.microphone import Block
@@ -39,11 +42,12 @@ class Script:
 
 @pytest.fixture
 def enroll(cli, monkeypatch, tmp_path):
-    def run(parts, *args):
+    def run(parts, *args, typed=""):
         script = Script(parts)
         monkeypatch.setattr(listening, "any_microphone", lambda *_: nullcontext(script))
         monkeypatch.setattr(listening, "uptime_s", lambda: script.now_s)
-        return cli("enroll", "owner", "--store", tmp_path / "store", *args)
+        monkeypatch.setattr(sys, "stdin", io.StringIO(typed))
+        return cli("enroll", "owner", "--store", tmp_path / "store", *(args or ["--takes", 3]))
 
     return run
 
@@ -98,6 +102,30 @@ def test_it_gives_up_and_saves_nothing(enroll, tmp_path, count, reason):
     assert Store.open(tmp_path / "store").users() == []
 
 
+@pytest.mark.parametrize(("typed", "kept"), [("\n", 6), ("n\n", 5), ("", 5)])
+def test_five_varied_takes_end_with_a_try_that_may_be_kept(enroll, tmp_path, typed, kept):
+    outcome = enroll(takes(0, 1, 2, 3, 4, 5), "--replace", typed=typed)
+    assert outcome.status == 0, outcome.err
+    assert all(
+        words in outcome.err for words in ("further off", "quicker", "quietly", "Try it now", "Accepted")
+    )
+    assert Store.open(tmp_path / "store").user("owner").takes == kept
+
+
+def test_a_strangers_try_is_rejected_and_never_offered(enroll, tmp_path):
+    outcome = enroll([*takes(0, 1, 2), speak(voice=STRANGER)], typed="y\n")
+    assert "Rejected" in outcome.err and "Keep it" not in outcome.err
+    assert (outcome.status, Store.open(tmp_path / "store").user("owner").takes) == (0, 3)
+
+
+def test_a_recording_of_a_discarded_take_or_of_the_try_does_not_open(enroll, tmp_path):
+    assert enroll([clipped(5), *takes(0, 1, 2, 3)]).status == 0
+    rig = Rig(tmp_path / "store")
+    for take in (5, 3, 4):
+        rig.hear(speak(take=take))
+    assert rig.verdicts == ["replay", "replay", "owner"]
+
+
 def test_digits_are_recorded_round_by_round(enroll, owner_store):
     words = [speak(str(digit), take=take) for take in range(2) for digit in range(10)]
     outcome = enroll(words, "--digits", "--takes", 2)
@@ -114,11 +142,13 @@ def test_the_meter_shows_level_and_clipping():
 
 def test_enrolment_at_the_device_itself(launch, doorway, cli, tmp_path):
     doorway.start_background()
-    guided = launch("enroll", "guest", "--store", tmp_path / "store", env=doorway.env)
+    guided = launch("enroll", "guest", "--takes", 3, "--store", tmp_path / "store", env=doorway.env)
     for take in range(3):
         guided.wait_for_log(f"Take {take + 1} of 3")
         doorway.play(speak(OTHER_PHRASE, GUEST, take))
-    assert guided.finish() == 0, guided.log
+    guided.wait_for_log("Try it now")
+    doorway.play(speak(OTHER_PHRASE, GUEST, 4))
+    assert guided.finish() == 0 and "Accepted" in guided.log, guided.log
     fresh = save(tmp_path / "fresh.wav", speak(OTHER_PHRASE, GUEST, 3))
     assert cli("verify", fresh, "--store", tmp_path / "store").status == 0
 
@@ -130,8 +160,10 @@ def test_takes_lent_by_the_running_lock_never_open_the_door(live_lock, launch, d
     guided.wait_for_log("Take 1 of 1")
     assert len(doorway.captures()) == 1
     doorway.play(speak(take=3))
-    assert guided.finish() == 0, guided.log
-    lock.wait_for_log("microphone is back")
+    guided.wait_for_log("Try it now")
+    doorway.play(speak(take=5))
+    assert guided.finish() == 0 and "Accepted" in guided.log, guided.log
+    lock.wait_for_log("microphone is back", 2)
     assert lock.rows == []
     doorway.play(speak(take=4))
     assert lock.wait_for_verdicts(1) == ["owner"]

@@ -98,7 +98,7 @@ def test_the_locks_own_sound_is_no_try_even_if_it_says_the_passphrase(owner_stor
     played, finished = [], []
 
     class Speaker:
-        def play(self, sound):
+        def play(self, sound, due_s):
             played.append(sound)
             return True
 

@@ -224,11 +224,13 @@ def test_doctor_names_a_wrong_password_and_a_narrow_band(camera, launch, owner_s
 def test_someone_enrolled_through_a_g711_doorbell_enters_by_it(camera, launch, write_config, tmp_path):
     door = camera(RtspCamera, "g711")
     config = write_config(microphone={"url": door.url})
-    guided = launch("enroll", "owner", "--store", tmp_path / "new", *config)
+    guided = launch("enroll", "owner", "--takes", 3, "--store", tmp_path / "new", *config)
     for take in range(3):
         guided.wait_for_log(f"Take {take + 1} of 3")
         door.play(speak(take=take))
-    assert guided.finish() == 0, guided.log
+    guided.wait_for_log("Try it now")
+    door.play(speak(take=4))
+    assert guided.finish() == 0 and "Accepted" in guided.log, guided.log
     lock = launch(*run_args(tmp_path / "new"), *config).wait_for_log("listening")
     door.play(np.concatenate([speak(voice=STRANGER), speak(take=3)]))
     eventually(lambda: "owner" in verdicts(lock.rows))

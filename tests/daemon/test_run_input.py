@@ -106,7 +106,7 @@ def test_a_full_disk_stops_neither_decisions_nor_lockout(piped_lock, owner_store
 
     resource.prlimit(lock.popen.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     assert lock.finish() == 0
-    assert Store.open(owner_store).memory.guard_state().failures == 5
+    assert Store.open(owner_store).memory.guard_state().users["owner"][0] == 5
 
 
 def test_a_full_disk_under_stdout_stops_nothing(piped_lock, owner_store, broker):

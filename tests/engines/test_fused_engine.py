@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 from edgevoice.engines import appraise, load_digit_checker, load_engine
 from edgevoice.engines.fused.encoder import WEIGHTS
+from edgevoice.engines.protocol import Standing
 from edgevoice.pipeline import FrontEnd, Verifier, speech_in, utterances_in, verify
 from edgevoice.settings import Settings
 from edgevoice.values import RATE_HZ, Attempt
@@ -161,13 +162,41 @@ def test_speech_drowned_in_noise_is_poor_audio():
     assert match.score < match.threshold
 
 
-def test_the_bar_rises_with_the_level_and_with_each_user():
-    def threshold(security, users):
-        models = {str(index): model() for index in range(users)}
-        return judged(speak(take=4), models, load_engine(Settings(security=security))).threshold
+def threshold(models, security="standard", **standings):
+    roster = load_engine(Settings(security=security)).roster(models).under(standings)
+    return verify(roster, speech_in(SETTINGS.endpoints, speak(take=4)[:, None], RATE_HZ), "owner").threshold
 
-    assert threshold("relaxed", 1) < threshold("standard", 1) < threshold("strict", 1)
-    assert threshold("standard", 1) < threshold("standard", 2) < threshold("standard", 20)
+
+def test_the_bar_rises_with_the_level_of_the_lock_or_the_user():
+    alone = {"owner": model()}
+    assert threshold(alone, "relaxed") < threshold(alone) < threshold(alone, "strict")
+    assert threshold(alone, "relaxed", owner=Standing("strict")) == threshold(alone, "strict")
+
+
+def test_the_bar_rises_only_for_those_who_share_the_phrase_and_may_enter():
+    alone = {"owner": model()}
+    assert threshold(alone | {"guest": model(GUEST, OTHER_PHRASE)}) == threshold(alone)
+    shared = alone | {"guest": model(GUEST)}
+    assert threshold(shared, guest=Standing(lapsed=True)) == threshold(alone) < threshold(shared)
+    assert threshold(shared) < threshold(shared | {"third": model(GUEST)})
+    assert judged(speak(take=4), shared).sharers == ("guest",)
+
+
+def test_credit_adds_to_the_voice_and_never_excuses_the_words():
+    def scored(text, credit):
+        roster = ENGINE.roster({"owner": model()}).under({"owner": Standing(credit=credit)})
+        return verify(roster, speech_in(SETTINGS.endpoints, speak(text, take=4)[:, None], RATE_HZ))
+
+    assert scored(PHRASE, 0.5).score == pytest.approx(scored(PHRASE, 0).score + 0.5)
+    assert not scored("open the kitchen gate tonight", 50).passed
+
+
+@pytest.mark.parametrize(("hint", "gain", "noise"), [(None, 1, 0), ("too_loud", 12, 0), ("noisy", 1, 0.5)])
+def test_a_try_says_what_spoilt_it(hint, gain, noise):
+    audio = speak(voice=STRANGER, take=4)
+    hiss = np.random.default_rng(0).normal(0, noise * audio[LEAD:-TAIL].std(), len(audio))
+    match = judged(np.clip(gain * audio + hiss, -1, 1).astype(np.float32))
+    assert (match.hint, match.reason) == (hint, "poor_audio" if hint == "too_loud" else "no_match")
 
 
 def test_users_who_share_a_phrase_are_told_apart():
@@ -178,12 +207,14 @@ def test_users_who_share_a_phrase_are_told_apart():
 
 def test_advice_on_short_monotonous_and_mixed_takes():
     def advice(*texts):
-        return appraise([take_of(speak(text, take=take)) for take, text in enumerate(texts)])
+        return appraise(SETTINGS, [take_of(speak(text, take=take)) for take, text in enumerate(texts)])
 
     assert advice(*["yes"] * 3).too_short
     assert advice(*["la la la la la la"] * 3).too_short
-    assert advice(*[PHRASE] * 3)[1:] == (False, "fair", (), ())
+    assert advice(*[PHRASE] * 3)[1:] == (False, "fair", (), (), ())
     assert advice(*[f"{PHRASE} and {OTHER_PHRASE}"] * 3).strength == "strong"
+    mixed = [take_of(speak(voice=voice, take=take)) for take, voice in enumerate([OWNER, STRANGER, OWNER])]
+    assert appraise(SETTINGS, mixed).other_voice == (1,)
     assert advice(PHRASE, OTHER_PHRASE, PHRASE).hopeless_takes == (1,)
 
 
@@ -217,17 +248,21 @@ def test_bench_times_an_enrolled_user(tmp_path):
     assert (tmp_path / "store" / "edgevoice.db").read_bytes() == before
 
 
-def test_real_owners_enter_and_nobody_else(trials):
-    owners, others = [], []
+@pytest.mark.parametrize(
+    ("scorer", "least_quiet", "least"), [("builtin", 2 / 3, 0.5), ("campplus", 0.9, 0.75)]
+)
+def test_real_owners_enter_and_nobody_else(trials, request, scorer, least_quiet, least):
+    if scorer == "campplus":
+        request.getfixturevalue("campplus")
+    engine, owners, others = load_engine(SETTINGS), {"quiet": [], "door": []}, []
     for speaker in ("ar01", "ar03", "zh02"):
         folder = min((trials / "enroll" / speaker).iterdir())
-        models = {speaker: model_of(map(read, sorted(folder.iterdir())))}
+        models = {speaker: engine.enroll([take_of(read(path)) for path in sorted(folder.iterdir())])}
         for path in trials.glob(f"[qd]*/{speaker[:2]}*/*/0[4-7].wav"):
-            audio = read(path)
-            match = judged(audio, models)
-            passed = bool(match and match.passed)
-            (owners if path.parts[-3:-1] == (speaker, folder.name) else others).append(passed)
-    assert np.mean(owners) >= 2 / 3  # Half are at the door; docs/accuracy.md has the full rates.
+            match, own = judged(read(path), models, engine), path.parts[-3:-1] == (speaker, folder.name)
+            (owners[path.parts[-4]] if own else others).append(bool(match and match.passed))
+    assert np.mean(owners["quiet"]) >= least_quiet
+    assert np.mean([*owners.values()]) >= least
     assert len(others) > 200
     assert not any(others)
 

@@ -15,8 +15,7 @@ from edgevoice.engines.symbolic.engine import SymbolicEngine
 from edgevoice.errors import EdgevoiceError
 from edgevoice.evaluation.layout import PROTOCOLS
 from edgevoice.evaluation.study import evaluate
-from edgevoice.pipeline import utterances_in
-from edgevoice.settings import Endpoints
+from edgevoice.settings import Settings
 
 FOLDERS = {
     "ann/gate": (PHRASE, OWNER),
@@ -65,9 +64,8 @@ def test_its_figures_are_those_of_enroll_and_verify(cli, clean, baseline, tmp_pa
     accepted = [100 * np.mean([row["decision"] == "accept" for row in found]) for found in rows.values()]
     assert result["trials"] == {kind: len(found) for kind, found in rows.items()}
     assert [100 - result["frr"], result["far"], result["wrong_phrase_far"]] == pytest.approx(accepted)
-    # The store rounds takes to 16 bits, which can tip some of the encoder's bytes by a step.
     assert result["histogram"]["edges"][-1] == pytest.approx(
-        max(row["score"] for row in rows["owner"]), abs=0.1 if engine == "fused" else 0.01
+        max(row["score"] for row in rows["owner"]), abs=0.01
     )
 
 
@@ -97,7 +95,9 @@ def test_strays_and_short_speakers_are_named_and_change_nothing(cli, folder, bas
 def test_a_refused_enrolment_rejects_its_owner(cli, folder):
     save(folder / "cy/gate/1.wav", np.zeros(RATE_HZ))
     (report,) = cli("evaluate", folder, *SYMBOLIC, "--json").rows
-    assert report["refused"] == [{"subject": "cy/gate", "reason": "a take holds no speech"}]
+    assert report["refused"] == [
+        {"subject": "cy/gate", "reason": "a take is left out: no speech stands out from the background"}
+    ]
     (cy,) = [row for row in report["results"][0]["speakers"] if row["speaker"] == "cy"]
     assert (cy["owner_trials"], cy["frr"], cy["rank_1"]) == (3, 100, 0)
 
@@ -116,13 +116,13 @@ def test_each_file_is_read_once_and_its_features_computed_once(clean):
             counts["features"] += 1
             return super().features(utterance)
 
-    def listen(path):
+    def read(path):
         counts[path] += 1
-        return utterances_in(Endpoints(), *read_audio(clean / path))
+        return read_audio(clean / path)
 
     paths = [path.relative_to(clean) for path in clean.rglob("*.wav")]
     engines = {"symbolic": Counting("standard")}
-    evaluate(paths, listen, engines, PROTOCOLS["lock"], lambda _, work, jobs: map(work, jobs))
+    evaluate(Settings(), paths, read, engines, PROTOCOLS["lock"], lambda _, work, jobs: map(work, jobs))
     assert counts == {"features": len(paths), **dict.fromkeys(paths, 1)}
 
 

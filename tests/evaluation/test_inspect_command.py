@@ -78,13 +78,6 @@ def test_the_picture_never_overwrites_a_recording(inspect):
     assert outcome.status == 2 and ".png" in outcome.err
 
 
-def test_without_matplotlib_the_reason_is_still_given(inspect, monkeypatch):
-    monkeypatch.setitem(sys.modules, "matplotlib", None)
-    outcome = inspect(speak(take=3))
-    assert (outcome.status, outcome.out) == (2, "Accepted as owner.\n")
-    assert "plot" in outcome.err
-
-
 def test_neither_the_daemon_nor_evaluate_imports_matplotlib(owner_store, tmp_path):
     def imports(*args):
         command = [sys.executable, "-X", "importtime", "-c", "from edgevoice.cli import main; main()", *args]

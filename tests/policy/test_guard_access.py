@@ -74,7 +74,7 @@ def test_a_guest_outside_hours_neither_adds_failures_nor_clears_them():
     door = Doorstep(access={"bob": Access(hours=())})
     door.say("impostor")
     assert reasons(door.say(user="bob")) == ["outside_hours"]
-    assert door.state.failures == 1
+    assert door.failures == 1
 
 
 def test_a_guest_may_enter_until_local_midnight_on_the_last_day():

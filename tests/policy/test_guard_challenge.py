@@ -8,7 +8,7 @@ from fixtures.doorstep import Doorstep, hum, only, reasons, sounds
 
 from edgevoice.events import Cue, LockoutStatus, Prompt
 from edgevoice.policy.challenge import LONGEST_PROMPT_S, draw_digits
-from edgevoice.settings import Access, Arming, Challenge
+from edgevoice.settings import Access, Arming, Challenge, Microphone
 from edgevoice.values import RATE_HZ
 
 
@@ -41,7 +41,7 @@ def test_the_right_answer_opens_however_it_is_split(cuts):
     events = [speak(door, digits[start:end]) for start, end in pairwise(cuts)]
     assert not any(events[:-1])
     assert (reasons(events[-1]), events[-1][0].user, sounds(events[-1])) == (["match"], "alice", ["accept"])
-    assert door.state.failures == 0
+    assert door.failures == 0
 
 
 def test_a_wrong_answer_cannot_be_mended():
@@ -86,6 +86,26 @@ def test_only_what_follows_the_prompt_counts_when_they_run_together(prompt_s, re
     door.wait(4 - prompt_s)
     audio = np.repeat(np.float32([11] * 4 + list(prompt.digits)), RATE_HZ // 2)
     assert reasons(door.end(4, samples=audio) + door.wait(15)) == [reason]
+
+
+@pytest.mark.parametrize(
+    ("delay_s", "reason"), [(0, "match"), (0.5, "match"), (1, "match"), (1.5, "challenge_failed")]
+)
+def test_a_camera_may_hear_the_prompt_up_to_a_second_late(delay_s, reason):
+    door = doorstep(microphone=Microphone(url="rtsp://127.0.0.1/door"))
+    (prompt,) = only(Prompt, door.say())
+    door.wait(2 - delay_s)
+    door.guard.played(door.now, prompt)
+    door.wait(2 + delay_s)
+    audio = np.repeat(np.float32([11] * 4 + list(prompt.digits)), RATE_HZ // 2)
+    assert reasons(door.end(4, samples=audio) + door.wait(15)) == [reason]
+
+
+def test_a_sound_that_a_camera_hears_late_draws_no_reject():
+    door = doorstep(microphone=Microphone(url="rtsp://127.0.0.1/door"))
+    door.guard.played(door.now, Cue("accept"))
+    assert door.talk(1) == []
+    assert sounds(door.talk(1)) == ["reject"]
 
 
 def test_a_prompt_that_never_plays_times_out():

@@ -6,7 +6,8 @@ from fixtures.doorstep import Doorstep, attempt, decisions, hum, only, reasons, 
 from msgspec.structs import replace
 
 from edgevoice.events import GuardState, SavePrint
-from edgevoice.policy.guard import REJECT_SOUNDS, TALK_REJECTS
+from edgevoice.policy.cues import REJECT_SOUNDS
+from edgevoice.policy.guard import TALK_REJECTS
 from edgevoice.settings import Replay, Sounds
 
 
@@ -68,7 +69,7 @@ def test_the_door_sounds_the_same_for_tries_as_for_talk_into_lockout_and_beyond(
         assert reasons(early) == sounds(early) == []
         heard.append(sounds(guessed.end()))
         assert heard[-1] == sounds(talked.talk())
-    assert guessed.state.wait_s > 0
+    assert guessed.wait_s > 0
     assert (heard[0], heard[-1]) == (["reject"], [])
 
 
@@ -119,10 +120,10 @@ def test_an_interrupted_try_is_still_rejected_once():
 def test_a_recording_is_refused_across_a_restart_and_counts_as_a_failure(first):
     door, recording = Doorstep(), hum()
     door.say(first, samples=recording)
-    failures = door.state.failures
+    failures = door.failures
     door.restart()
     assert reasons(door.say(samples=recording[3000:] / 3)) == ["replay"]
-    assert door.state.failures == failures + 1
+    assert door.failures == failures + 1
 
 
 def test_a_recording_is_refused_in_the_same_breath():

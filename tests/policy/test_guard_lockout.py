@@ -28,7 +28,7 @@ def test_four_failures_cost_nothing_and_an_accept_clears_them():
         assert reasons(door.say()) == ["match"]
 
 
-def test_the_fifth_failure_locks_everyone_out_for_thirty_seconds():
+def test_the_fifth_failure_locks_that_user_out_for_thirty_seconds():
     door = locked_door()
     assert reasons(door.say() + door.talk()) == ["locked_out", "locked_out"]
     door.wait(21)
@@ -46,8 +46,8 @@ def test_tries_in_one_breath_count_at_once():
 def test_waits_double_up_to_the_cap():
     door, waits = locked_door(), []
     for _ in range(8):
-        waits.append(door.state.wait_s)
-        assert only(LockoutStatus, door.wait(door.state.wait_s)) == [LockoutStatus(False, 0)]
+        waits.append(door.wait_s)
+        assert only(LockoutStatus, door.wait(door.wait_s)) == [LockoutStatus(False, 0)]
         door.say("impostor")
     assert waits == [30, 60, 120, 240, 480, 900, 900, 900]
 
@@ -55,7 +55,7 @@ def test_waits_double_up_to_the_cap():
 def test_a_cap_below_the_first_wait_does_not_shorten_it():
     door = Doorstep(lockout=Lockout(tries=1, wait_s=600, max_wait_s=30))
     door.say("impostor")
-    assert door.state.wait_s == 600
+    assert door.wait_s == 600
 
 
 def test_talk_never_counts():
@@ -74,7 +74,7 @@ def test_a_restart_serves_the_whole_wait_again_unless_it_was_over():
     door.wait(1)
     assert door.restart() == [LockoutStatus(False, 0)]
     door.say("impostor")
-    assert door.state.wait_s == 60
+    assert door.wait_s == 60
 
 
 @pytest.mark.parametrize("days", [-400, 400])
@@ -101,7 +101,7 @@ def test_a_siege_is_forgiven_within_half_a_day():
         door.say("impostor")
         door.wait(900)
     saves = only(GuardState, [event for _ in range(720) for event in door.wait(60)])
-    assert [state.failures for state in saves] == list(range(9, -1, -1))
+    assert [state.users.get("alice", (0, 0))[0] for state in saves] == list(range(9, -1, -1))
 
 
 def test_a_take_recorded_during_a_wait_is_useless_after_it():

@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import time
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -9,12 +10,13 @@ from pathlib import Path
 
 from msgspec import structs
 
-from edgevoice.adapters.store.database import Database, pack, seal, unsealed
+from edgevoice.adapters.store.database import Database, pack, unsealed
 from edgevoice.adapters.store.entries import Entry, Recipe, User
 from edgevoice.adapters.store.key import load_signer
-from edgevoice.adapters.store.memory import Memory, strike_from_history
+from edgevoice.adapters.store.memory import Memory, strike_name
+from edgevoice.adapters.store.misses import NearMisses
 from edgevoice.adapters.store.peers import Peer
-from edgevoice.adapters.store.records import StoredTakes, pack_model, unpack_model
+from edgevoice.adapters.store.records import StoredTake, StoredTakes, unpack_model
 from edgevoice.adapters.store.removals import ERASED, REMOVED, Removals, mark_of
 from edgevoice.adapters.store.retired import add_retired, retire, retired_prints
 from edgevoice.engines.protocol import Engine, Model
@@ -24,6 +26,7 @@ from edgevoice.names import name_key, suggestion, user_name
 from edgevoice.policy.rules import ALWAYS, Changes
 from edgevoice.settings import Access, Settings
 from edgevoice.signing import Signer
+from edgevoice.values import Utterance
 
 __all__ = ["MOST_USERS", "Entry", "Recipe", "Store", "User", "check_vacancy"]
 
@@ -40,6 +43,7 @@ class Store:
         self._removals = Removals(directory)
         self.memory = self.memory_of(Settings().device)
         """The default device's."""
+        self.near_misses = NearMisses(self._database)
         self.original = Peer(self._database, "original")
         """The store that this one mirrors."""
 
@@ -128,6 +132,17 @@ class Store:
         self._delete_removed()
         with self._database.transaction(write=True) as connection:
             self._write(connection, entries, replace)
+
+    def set_learned(self, user: User, takes: Sequence[Utterance], recipes: Sequence[Recipe]) -> None:
+        """Raises if any of their takes have changed since `user` was read."""
+        stored = structs.replace(self.stored_takes(user.name), learned=tuple(map(StoredTake.of, takes)))
+        changes = {"learned": len(takes), "learned_s": time.time()}
+        entry = Entry.built(structs.replace(user, **changes), stored, recipes)
+        with self._database.transaction(write=True) as connection:
+            if _named(user.name, self._users(connection)).version != user.version:
+                raise StoreError(f"{user.name!r} was changed meanwhile; try again")
+            self._update(connection, user.name, lambda held: structs.replace(held, **changes))
+            _write_takes(connection, entry)
 
     def change_rule(self, name: str, changes: Changes) -> User:
         with self._database.transaction(write=True) as connection:
@@ -239,13 +254,14 @@ class Store:
             memory.history_and_commands()
 
     def _cache(self, recipe: Recipe, user: User, model: Model) -> None:
-        sealed = seal(pack_model(model), recipe.label(user))
+        sealed = recipe.sealed(user, model)
         # An upgrade that has only been tried must leave a store that the old release still opens.
         with suppress(StoreError), self._database.transaction(write=True, migrate=False) as connection:
             row = connection.execute("SELECT summary FROM users WHERE name = ?", (user.name,)).fetchone()
             if (
                 row
-                and self._database.unpack(row[0], user.name, User, "the list of users").stamp == user.stamp
+                and self._database.unpack(row[0], user.name, User, "the list of users").version
+                == user.version
             ):
                 connection.execute("REPLACE INTO models VALUES (?, ?, ?)", (user.name, recipe.slot, sealed))
 
@@ -256,7 +272,7 @@ class Store:
             marks = self._removals.marks(REMOVED)
             for user in self._all_users(connection):
                 if mark_of(user.name) in marks:
-                    strike_from_history(self._database, connection, user.name)
+                    strike_name(self._database, connection, user.name)
                     connection.execute("DELETE FROM users WHERE name = ?", (user.name,))
             connection.execute("UPDATE revision SET number = random()")
         for mark in marks:
@@ -293,11 +309,8 @@ class Store:
                 user = structs.replace(user, rule=kept.rule, grant=kept.grant)
             _write_summary(connection, user)
             add_retired(connection, name, entry.retired)
-            connection.execute("REPLACE INTO takes VALUES (?, ?)", (name, entry.takes))
             connection.execute("DELETE FROM models WHERE user = ?", (name,))
-            connection.executemany(
-                "INSERT INTO models VALUES (?, ?, ?)", [(name, *m) for m in entry.models.items()]
-            )
+            _write_takes(connection, entry)
 
     def _update(self, connection: sqlite3.Connection, name: str, change: Callable[[User], User]) -> User:
         user = change(_named(name, self._users(connection)))
@@ -321,6 +334,12 @@ def _write_summary(connection: sqlite3.Connection, user: User) -> None:
         (user.name, pack(user, user.name)),
     )
     connection.execute("UPDATE revision SET number = random()")
+
+
+def _write_takes(connection: sqlite3.Connection, entry: Entry) -> None:
+    name = entry.user.name
+    connection.execute("REPLACE INTO takes VALUES (?, ?)", (name, entry.takes))
+    connection.executemany("REPLACE INTO models VALUES (?, ?, ?)", [(name, *m) for m in entry.models.items()])
 
 
 def _cached(connection: sqlite3.Connection, recipe: Recipe, user: User) -> memoryview | None:

@@ -26,10 +26,18 @@ class User(msgspec.Struct, frozen=True):
     digits: bool
     enrolled: datetime
     stamp: str
-    """Random, and new whenever the takes change."""
+    """Random, and new whenever the enrolled takes change."""
     rule: Access = ALWAYS
     grant: str = ""
     """Random, and new whenever the rule's uses are set."""
+    learned: int = 0
+    learned_s: float = 0.0
+    """The Unix time at which the learned takes last changed."""
+
+    @property
+    def version(self) -> tuple[str, float]:
+        """Of all their takes."""
+        return self.stamp, self.learned_s
 
     def with_changes(self, changes: Changes) -> "User":
         grant = os.urandom(8).hex() if "uses" in changes else self.grant
@@ -49,15 +57,21 @@ class Recipe:
     slot: str
     version: str
     build: Callable[[Enrollment], Model]
+    learns: bool = False
+    """It uses the learned takes too."""
 
     @classmethod
     def of(cls, engine: Engine) -> "Recipe":
-        return cls(
-            type(engine).__module__, engine.version, lambda enrollment: engine.enroll(enrollment.takes)
-        )
+        def build(enrollment: Enrollment) -> Model:
+            return engine.enroll(enrollment.takes + enrollment.learned * engine.learns)
+
+        return cls(type(engine).__module__, engine.version, build, engine.learns)
 
     def label(self, user: User) -> str:
-        return f"{user.name}\n{user.stamp}\n{self.slot}\n{self.version}"
+        return f"{user.name}\n{user.version if self.learns else user.stamp}\n{self.slot}\n{self.version}"
+
+    def sealed(self, user: User, model: Model) -> bytes:
+        return seal(pack_model(model), self.label(user))
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +94,10 @@ class Entry:
         user = User(
             user_name(name), len(takes.phrase), round(speech_s, 2), bool(takes.digits), enrolled, stamp
         )
-        # Built from the takes as stored, so that a cached model is the one that a rebuild would give.
-        models = {r.slot: seal(pack_model(r.build(takes.enrollment())), r.label(user)) for r in recipes}
+        return cls.built(replace(user, learned=len(takes.learned)), takes, recipes)
+
+    @classmethod
+    def built(cls, user: User, takes: StoredTakes, recipes: Sequence[Recipe]) -> "Entry":
+        # From the takes as stored, so that a cached model is the one that a rebuild would give.
+        models = {recipe.slot: recipe.sealed(user, recipe.build(takes.enrollment())) for recipe in recipes}
         return cls(user, pack(takes, user.name), models)

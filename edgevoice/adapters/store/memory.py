@@ -7,9 +7,10 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from edgevoice.adapters.store.database import Database, pack
+from edgevoice.adapters.store.misses import keep_miss
 from edgevoice.adapters.store.schema import UNCLAIMED
 from edgevoice.errors import StoreError
-from edgevoice.events import AttemptPrint, Decision, Event, GuardState, Obeyed, Outcome, SavePrint
+from edgevoice.events import AttemptPrint, Decision, Event, GuardState, NearMiss, Obeyed, Outcome, SavePrint
 
 HISTORY_ROWS: dict[str, int] = {"accept": 40_000, "try": 40_000, "noise": 1000, "command": 40_000}
 """For each device. Nothing goes for its age, so a wrong clock cannot empty the history."""
@@ -75,15 +76,18 @@ class Memory:
         return {user: self._database.unpack(data, user, Decision, "the history").time for user, data in rows}
 
     def _entries(self, user: str | None, last: int | None, commands: bool) -> list[Outcome | Obeyed]:
-        query = """SELECT kind, user, data FROM history WHERE +device IN (?, ?) AND (? IS NULL OR user = ?)
-            AND (? OR kind != 'command') ORDER BY serial DESC LIMIT ?"""
+        query = """SELECT kind, user, data, hint FROM history WHERE +device IN (?, ?)
+            AND (? IS NULL OR user = ?) AND (? OR kind != 'command') ORDER BY serial DESC LIMIT ?"""
         limit = min(last or -1, sum(HISTORY_ROWS.values()))
         with self._database.transaction() as connection:
             rows = connection.execute(
                 query, (self._device, UNCLAIMED, user, user, commands, limit)
             ).fetchall()
-        records = ((kind, name, _unpack(self._database, kind, name, data)) for kind, name, data in rows[::-1])
-        return [r if isinstance(r, Obeyed) else Outcome(r, kind, name) for kind, name, r in records]
+        records = (
+            (_unpack(self._database, kind, name, data), kind, name, hint)
+            for kind, name, data, hint in rows[::-1]
+        )
+        return [record if isinstance(record, Obeyed) else Outcome(record, *rest) for record, *rest in records]
 
     def devices(self) -> list[str]:
         """The doors that have a history."""
@@ -93,7 +97,11 @@ class Memory:
 
     def record(self, events: Iterable[Event]) -> None:
         """Save all the events that need saving, or none of them. With no such event, nothing is written."""
-        lasting = [event for event in events if isinstance(event, GuardState | SavePrint | Outcome | Obeyed)]
+        lasting = [
+            event
+            for event in events
+            if isinstance(event, GuardState | SavePrint | Outcome | Obeyed | NearMiss)
+        ]
         if not lasting:
             return
         with self._database.transaction(write=True) as connection:
@@ -106,9 +114,11 @@ class Memory:
                     case SavePrint():
                         _write_print(connection, event)
                     case Outcome():
-                        self._write_entry(connection, event.kind, event.user, event.decision)
+                        self._write_entry(connection, event.kind, event.user, event.decision, event.hint)
                     case Obeyed():
                         self._write_entry(connection, "command", event.user, event)
+                    case NearMiss() if _is_enrolled(connection, event.user):
+                        keep_miss(connection, self._device, event)
 
     def _claim_state(self, connection: sqlite3.Connection) -> None:
         for (data,) in connection.execute("SELECT data FROM guard WHERE device = ?", (UNCLAIMED,)).fetchall():
@@ -117,18 +127,24 @@ class Memory:
             connection.execute("DELETE FROM guard WHERE device = ?", (UNCLAIMED,))
 
     def _write_state(self, connection: sqlite3.Connection, state: GuardState) -> None:
-        sealed = pack(state, _state_label(self._device))
+        users = {user: counts for user, counts in state.users.items() if _is_enrolled(connection, user)}
+        sealed = pack(replace(state, users=users), _state_label(self._device))
         connection.execute("REPLACE INTO guard VALUES (?, ?)", (self._device, sealed))
 
     def _write_entry(
-        self, connection: sqlite3.Connection, kind: str, user: str | None, record: Decision | Obeyed
+        self,
+        connection: sqlite3.Connection,
+        kind: str,
+        user: str | None,
+        record: Decision | Obeyed,
+        hint: str | None = None,
     ) -> None:
         if user is not None and not _is_enrolled(connection, user):
             record, user = _nameless(record), None
         where = {"device": self._device, "kind": kind}
         connection.execute(
-            "INSERT INTO history VALUES (NULL, :device, :kind, :user, :data)",
-            where | {"user": user, "data": pack(record, user)},
+            "INSERT INTO history VALUES (NULL, :device, :kind, :user, :data, :hint)",
+            where | {"user": user, "data": pack(record, user), "hint": hint},
         )
         connection.execute(
             """DELETE FROM history WHERE serial IN (SELECT serial FROM history
@@ -137,13 +153,20 @@ class Memory:
         )
 
 
-def strike_from_history(database: Database, connection: sqlite3.Connection, user: str) -> None:
+def strike_name(database: Database, connection: sqlite3.Connection, user: str) -> None:
     """Keep that each entry happened, and when, but not whose it was. A damaged row goes with its user."""
     rows = connection.execute("SELECT serial, kind, data FROM history WHERE user = ?", (user,)).fetchall()
     for serial, kind, data in rows:
         with suppress(StoreError):
             sealed = pack(_nameless(_unpack(database, kind, user, data)), None)
             connection.execute("UPDATE history SET user = NULL, data = ? WHERE serial = ?", (sealed, serial))
+    for device, data in connection.execute("SELECT device, data FROM guard").fetchall():
+        with suppress(StoreError):
+            state = database.unpack(data, _state_label(device), GuardState, "the lockout state")
+            if state.users.pop(user, None):
+                connection.execute(
+                    "REPLACE INTO guard VALUES (?, ?)", (device, pack(state, _state_label(device)))
+                )
 
 
 def _unpack(database: Database, kind: str, user: str | None, data: object) -> Decision | Obeyed:

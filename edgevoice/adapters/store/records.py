@@ -53,6 +53,7 @@ _DigitTakes = Annotated[
 class StoredTakes(Struct, frozen=True):
     phrase: Annotated[tuple[StoredTake, ...], Meta(min_length=FEWEST_TAKES, max_length=MOST_TAKES)]
     digits: tuple[_DigitTakes, ...]
+    learned: Annotated[tuple[StoredTake, ...], Meta(max_length=MOST_TAKES)] = ()
 
     def __post_init__(self) -> None:
         if len(self.digits) not in (0, DIGITS):
@@ -61,11 +62,14 @@ class StoredTakes(Struct, frozen=True):
     @classmethod
     def of(cls, enrollment: Enrollment) -> "StoredTakes":
         digits = tuple(tuple(map(StoredTake.of, takes)) for takes in enrollment.digits)
-        return cls(tuple(map(StoredTake.of, enrollment.takes)), digits)
+        return cls(
+            tuple(map(StoredTake.of, enrollment.takes)), digits, tuple(map(StoredTake.of, enrollment.learned))
+        )
 
     def enrollment(self) -> Enrollment:
         digits = tuple(tuple(take.utterance() for take in takes) for takes in self.digits)
-        return Enrollment(tuple(take.utterance() for take in self.phrase), digits)
+        phrase, learned = (tuple(take.utterance() for take in takes) for takes in (self.phrase, self.learned))
+        return Enrollment(phrase, digits, learned)
 
 
 class _Array(Struct, array_like=True):

@@ -41,10 +41,19 @@ CREATE TABLE history (
     device TEXT NOT NULL,
     kind TEXT NOT NULL,
     user TEXT REFERENCES users ON DELETE CASCADE,
-    data BLOB
+    data BLOB,
+    hint TEXT
 );
 CREATE INDEX history_by_kind ON history (device, kind);
 CREATE INDEX history_by_user ON history (user, kind);
+CREATE TABLE misses (
+    serial INTEGER PRIMARY KEY,
+    device TEXT NOT NULL,
+    user TEXT REFERENCES users ON DELETE CASCADE,
+    from_s INTEGER,
+    until_s INTEGER,
+    data BLOB
+);
 CREATE TABLE peers (role TEXT PRIMARY KEY, data BLOB NOT NULL)
 """
 
@@ -53,9 +62,10 @@ _FROM_1 = {
     "guard": f"SELECT '{UNCLAIMED}' AS device, (SELECT data FROM {{old}}guard) AS data",
     "prints": "SELECT serial AS arrival, serial, user, data FROM {old}prints",
     "retired": "SELECT 0 AS serial, '' AS user, x'' AS data WHERE 0",
+    "misses": "SELECT 0 AS serial, '' AS device, '' AS user, 0 AS from_s, 0 AS until_s, x'' AS data WHERE 0",
     "peers": "SELECT '' AS role, x'' AS data WHERE 0",
     "history": f"""SELECT serial, '{UNCLAIMED}' AS device, iif(user IS NULL, 'try', 'accept') AS kind,
-        user, data FROM {{old}}history""",
+        user, data, NULL AS hint FROM {{old}}history""",
 }
 _REPLACED = ("guard", "prints", "history")
 

@@ -1,64 +1,68 @@
 """The default engine: a phrase spotter, a speaker scorer, and the calibration that weighs their measures."""
 
-import zlib
-from collections.abc import Mapping, Sequence
-from functools import cache
-from importlib.resources import files
-from pathlib import Path
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
-from edgevoice.engines.fused.calibration import Calibration, shipped_calibration
-from edgevoice.engines.fused.encoder import Encoder, shipped_encoder
+from edgevoice.engines.fused.calibration import shipped_calibration
+from edgevoice.engines.fused.encoder import shipped_encoder
 from edgevoice.engines.fused.listener import FusedListener
-from edgevoice.engines.fused.parts import SpeakerScorer
-from edgevoice.engines.fused.phrase.alignment import AlignedTakes
-from edgevoice.engines.fused.phrase.template import phrase_template
+from edgevoice.engines.fused.scoring import Scoring
 from edgevoice.engines.fused.speaker.builtin import BuiltinScorer
+from edgevoice.engines.fused.speaker.campplus import CampPlusScorer
 from edgevoice.engines.fused.trial import Enrolled
-from edgevoice.engines.protocol import Model
-from edgevoice.settings import SecurityLevel, Settings
-from edgevoice.values import Utterance
+from edgevoice.engines.protocol import Model, Standings
+from edgevoice.errors import SpeakerModelError
+from edgevoice.settings import SecurityLevel
+from edgevoice.values import Floats, Utterance
 
-MODEL_SOURCES = ("engines/fused/**/*.py", "engines/fused/**/*.npz", "dsp/*.py", "_kernel.*")
+LEAST_PROBE_COSINE = 0.9995
 
 
+@dataclass(frozen=True, slots=True)
 class FusedRoster:
-    def __init__(self, enrolled: Enrolled) -> None:
-        self._enrolled = enrolled
+    enrolled: Enrolled
+    security: SecurityLevel
+    standings: Standings
+
+    def under(self, standings: Standings) -> "FusedRoster":
+        return replace(self, standings=standings)
 
     def listener(self, offset: int) -> FusedListener:
-        return FusedListener(self._enrolled, offset)
+        return FusedListener(self.enrolled, offset, self.security, self.standings)
 
 
 class FusedEngine:
-    description = "the built-in speaker scorer"
+    learns = True
 
-    def __init__(
-        self, encoder: Encoder, scorer: SpeakerScorer, calibration: Calibration, security: SecurityLevel
-    ) -> None:
-        self.encoder, self.scorer, self.calibration, self._security = encoder, scorer, calibration, security
+    def __init__(self, scoring: Scoring, security: SecurityLevel) -> None:
+        self.scoring, self._security = scoring, security
 
     @property
     def version(self) -> str:
-        return f"fused-{_sources_checksum():08x}"
+        return self.scoring.version
+
+    @property
+    def description(self) -> str:
+        return self.scoring.scorer.title
 
     def enroll(self, takes: Sequence[Utterance]) -> Model:
-        aligned = AlignedTakes(self.encoder, takes)
-        return {**phrase_template(self.encoder, aligned), **self.scorer.enroll(aligned)}
+        aligned = self.scoring.aligned(takes)
+        voice = self.scoring.scorer.enroll_voice(aligned.clips())
+        return {**voice, **self.scoring.frames_of(aligned, voice)}
 
     def roster(self, models: Mapping[str, Model]) -> FusedRoster:
-        threshold = self.calibration.voice["builtin"].threshold(self._security, len(models))
-        return FusedRoster(Enrolled(self.encoder, self.scorer, self.calibration, models, threshold))
+        return FusedRoster(Enrolled(self.scoring, models), self._security, {})
 
 
-def build(settings: Settings) -> FusedEngine:
-    encoder = shipped_encoder()
-    return FusedEngine(encoder, BuiltinScorer(encoder), shipped_calibration(), settings.security)
-
-
-@cache
-def _sources_checksum() -> int:
-    """Of all the code and weights that shape a model, so that no change can leave a stale one in use."""
-    package, checksum = Path(str(files("edgevoice"))), 0
-    for path in sorted(path for pattern in MODEL_SOURCES for path in package.glob(pattern)):
-        checksum = zlib.crc32(path.read_bytes(), checksum)
-    return checksum
+def shipped_scoring(campplus: Callable[[Floats], Floats] | None) -> Scoring:
+    encoder, calibration = shipped_encoder(), shipped_calibration()
+    if campplus is None:
+        return Scoring(encoder, BuiltinScorer(encoder), calibration)
+    scorer = CampPlusScorer(encoder, campplus)
+    probed = scorer.probe()
+    if probed.shape != (len(calibration.probe),) or not probed @ calibration.probe >= LEAST_PROBE_COSINE:
+        raise SpeakerModelError(
+            "it does not give the embeddings that the thresholds were set for: it is another model, or"
+            " onnxruntime is faulty, as it is before version 1.30"
+        )
+    return Scoring(encoder, scorer, calibration)

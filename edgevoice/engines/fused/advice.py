@@ -8,8 +8,8 @@ import numpy as np
 
 from edgevoice.dsp import dtw
 from edgevoice.dsp.frames import FRAME
-from edgevoice.engines.fused.encoder import shipped_encoder
-from edgevoice.engines.fused.phrase.alignment import spoken
+from edgevoice.engines.fused.encoder import SPEECH
+from edgevoice.engines.fused.scoring import Scoring
 from edgevoice.engines.protocol import Appraisal
 from edgevoice.values import RATE_HZ, Floats, Utterance
 
@@ -39,20 +39,49 @@ def nearest_distances(phrases: Sequence[Floats]) -> list[float]:
     return nearest
 
 
-def appraise(takes: Sequence[Utterance]) -> Appraisal:
-    encoder = shipped_encoder()
-    encoded = (encoder.encode(take.samples) for take in takes)
-    phrases = [rows[spoken(rows), encoder.phrase] for rows in encoded]
+def split_by_voice(embeddings: Floats) -> tuple[float, tuple[int, ...]]:
+    """Part the takes around the least alike pair.
+
+    Gives the likeness between the two groups, as a share of that within them, and the smaller group.
+    """
+    cosines = embeddings @ embeddings.T
+    one, other = np.unravel_index(cosines.argmin(), cosines.shape)
+    side = cosines[one] > cosines[other]
+    together = side[:, None] == side
+    within, between = cosines[together & ~np.eye(len(side), dtype=bool)], cosines[~together]
+    if not (len(within) and len(between)):
+        return 1.0, ()
+    smaller = np.flatnonzero(side if 2 * side.sum() < len(side) else ~side)
+    return float(between.mean() / max(within.mean(), 1e-3)), tuple(smaller.tolist())
+
+
+def most_redundant(scoring: Scoring, takes: Sequence[Utterance]) -> int:
+    """The earlier of the two takes that sound most alike."""
+    embeddings = np.array([scoring.scorer.embed("wide", take.samples) for take in takes])
+    earlier, later = np.triu_indices(len(takes), 1)
+    return int(earlier[np.vecdot(embeddings[earlier], embeddings[later]).argmax()])
+
+
+def appraise(scoring: Scoring, takes: Sequence[Utterance]) -> Appraisal:
+    aligned = scoring.aligned(takes)
+    phrases = [
+        rows[at, scoring.encoder.phrase] for rows, at in zip(aligned.rows, aligned.spoken, strict=True)
+    ]
     speech_s = float(np.median([len(phrase) for phrase in phrases])) * FRAME / RATE_HZ
-    sounds = float(np.median([distinct_sounds(phrase) for phrase in phrases]))
+    clear = (rows[at][rows[at, SPEECH] >= 0.5] for rows, at in zip(aligned.rows, aligned.spoken, strict=True))
+    sounds = float(np.median([distinct_sounds(rows[:, scoring.encoder.phrase]) for rows in clear]))
     strength: Literal["weak", "fair", "strong"] = "weak"
     if speech_s >= FAIR_S and sounds >= FAIR_SOUNDS:
         strength = "strong" if speech_s >= STRONG_S and sounds >= STRONG_SOUNDS else "fair"
     nearest = nearest_distances(phrases)
+    likeness, group = split_by_voice(
+        np.array([scoring.scorer.embed("wide", clip) for clip in aligned.clips()])
+    )
     return Appraisal(
         speech_s,
         too_short=speech_s < LEAST_SPEECH_S or sounds < LEAST_SOUNDS,
         strength=strength,
         odd_takes=tuple(take for take, distance in enumerate(nearest) if distance > ODD_DISTANCE),
         hopeless_takes=tuple(take for take, distance in enumerate(nearest) if distance > HOPELESS_DISTANCE),
+        other_voice=group if likeness < scoring.voice.two_voices else (),
     )

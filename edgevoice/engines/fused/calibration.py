@@ -7,8 +7,9 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from edgevoice.engines.fused.parts import Measures
+from edgevoice.engines.protocol import Level
 from edgevoice.settings import SecurityLevel
+from edgevoice.values import Measures
 
 CALIBRATION = Path(__file__).with_name("calibration.json")
 
@@ -30,16 +31,33 @@ class WeightedSum(Struct, frozen=True):
         return self.bias + sum(terms)
 
 
+class SecondTry(Struct, frozen=True):
+    """A near miss adds to the next try. A far miss takes away, so that impostors gain nothing."""
+
+    most: float
+    least: float
+
+    def credit(self, shortfall: float) -> float:
+        return min(max(self.most - shortfall / 2, self.least), self.most)
+
+
 class VoiceCalibration(Struct, frozen=True):
     score: WeightedSum
-    """The log likelihood ratio of the owner against someone else saying the phrase."""
-    thresholds: dict[SecurityLevel, float]
+    """Near the log likelihood ratio of the owner against someone else who says the phrase."""
+    thresholds: dict[Level, float]
+    second_try: SecondTry
+    answer_thresholds: dict[SecurityLevel, float]
+    """For a challenge. Digits are enrolled one at a time and said in any order, so they score otherwise."""
+    near: float
+    """A voice that scores this much is likely the owner's, and a recording of it might pass."""
     rise: float
     """The rise in threshold that divides false accepts by e."""
+    two_voices: float
+    """Takes are by two people if those of two groups are less alike than this share of those within each."""
 
-    def threshold(self, security: SecurityLevel, users: int = 1) -> float:
-        """Each user is another chance for an impostor, so each must be that much harder to pass for."""
-        return self.thresholds[security] + self.rise * log(max(users, 1))
+    def rise_for(self, users: int) -> float:
+        """Each user who has a phrase is another chance for an impostor who says it."""
+        return self.rise * log(max(users, 1))
 
 
 class Calibration(Struct, frozen=True):
@@ -47,6 +65,8 @@ class Calibration(Struct, frozen=True):
     """Zero or more if the phrase was said."""
     voice: dict[str, VoiceCalibration]
     """For each speaker scorer."""
+    probe: tuple[float, ...]
+    """What the CAM++ of the fitting made of a fixed pattern."""
 
 
 @cache

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from edgevoice.dsp.frames import FRAME
-from edgevoice.engines.fused import FusedEngine
-from edgevoice.engines.fused.encoder import DELAY, FLUSH, SPEECH, unit
-from edgevoice.engines.fused.phrase.search import WORTH_JUDGING, Search
+from edgevoice.engines.fused.encoder import DELAY, FLUSH, SPEECH
+from edgevoice.engines.fused.excerpts import Excerpts
+from edgevoice.engines.fused.parts import Candidate
+from edgevoice.engines.fused.phrase.search import Search
 from edgevoice.engines.fused.phrase.spotter import DtwSpotter
 from edgevoice.engines.fused.phrase.streaming_dtw import Templates
+from edgevoice.engines.fused.scoring import Scoring
 from edgevoice.engines.fused.trial import Enrolled, Trial
 from edgevoice.engines.protocol import Model
 from edgevoice.settings import SecurityLevel
@@ -18,55 +20,52 @@ from edgevoice.values import Floats, Samples, Utterance
 STRAY_ROWS = 15
 """Speech allowed around the answer: a breath or a cough, but less than a digit."""
 DIGIT_COST, OVERLAP = 0.4, 0.3
-ALLOWANCE = 2.8
-"""Digits are enrolled one at a time and said in a row, which lowers every voice score."""
 
 
 class FusedDigitChecker:
-    def __init__(self, engine: FusedEngine) -> None:
-        self._engine = engine
+    """A model holds the voice, and the frames of each digit under names that begin with that digit."""
+
+    def __init__(self, scoring: Scoring) -> None:
+        self._scoring = scoring
 
     @property
     def version(self) -> str:
-        return self._engine.version
+        return self._scoring.version
 
     def enroll(self, digits: Sequence[Sequence[Utterance]]) -> Model:
-        models = map(self._engine.enroll, digits)
-        return {
-            f"{digit}{name}": array for digit, model in enumerate(models) for name, array in model.items()
-        }
+        aligned = [self._scoring.aligned(takes) for takes in digits]
+        # One digit is too short to embed, so each round of takes is joined into two strings.
+        rounds = zip(*(takes.clips() for takes in aligned), strict=False)
+        voice = self._scoring.scorer.enroll_voice(
+            [np.concatenate(clips[k::2]) for clips in rounds for k in (0, 1)]
+        )
+        frames = (self._scoring.frames_of(takes, voice) for takes in aligned)
+        return {**voice, **{f"{digit}{name}": of[name] for digit, of in enumerate(frames) for name in of}}
 
     def check(self, model: Model, digits: Sequence[int], audio: Samples, security: SecurityLevel) -> bool:
-        engine = self._engine
-        every = [{name[1:]: model[name] for name in model if name[0] == digit} for digit in "0123456789"]
-        threshold = engine.calibration.voice["builtin"].threshold(security) - ALLOWANCE
-        asked = {"": _joined([every[digit] for digit in digits])}
-        enrolled = Enrolled(engine.encoder, engine.scorer, engine.calibration, asked, threshold)
-        spotter = DtwSpotter(enrolled.phrases, 0)
-        endings = spotter.push(np.concatenate((audio, FLUSH)))
-        candidates = (spotter.candidate(0, ending) for ending in endings if ending.best_peak < WORTH_JUDGING)
-        trials = (Trial(enrolled, candidate) for candidate in candidates if candidate)
-        best, rows = (
-            max(trials, key=lambda trial: trial.match.score, default=None),
-            engine.encoder.encode(audio),
-        )
-        if not best or not best.match.passed or _stray_rows(rows, best) > STRAY_ROWS:
+        trial = self.trial(model, digits, audio, self._scoring.voice.answer_thresholds[security])
+        if not trial or not trial.match().passed:
             return False
-        return _transcribed(
-            Templates([each["phrase"] for each in every], engine.encoder.phrase), rows
-        ) == list(digits)
+        encoder = self._scoring.encoder
+        every = Templates([model[f"{digit}phrase"] for digit in range(10)], encoder.phrase)
+        rows = encoder.encode(audio)
+        return _stray_rows(rows, trial.candidate) <= STRAY_ROWS and _transcribed(every, rows) == list(digits)
+
+    def trial(self, model: Model, digits: Sequence[int], audio: Samples, threshold: float) -> Trial | None:
+        """The closest match to those digits, said one after another."""
+        asked = {name: array for name, array in model.items() if not name[0].isdigit()}
+        for name in (name[1:] for name in model if name[0] == "0"):
+            asked[name] = np.concatenate([model[f"{digit}{name}"] for digit in digits])
+        enrolled = Enrolled(self._scoring, {"": asked})
+        spotter = DtwSpotter(enrolled.phrases, 0)
+        ending = min(spotter.push(np.concatenate((audio, FLUSH))), key=lambda e: e.best_peak, default=None)
+        candidate = spotter.candidate(0, ending) if ending else None
+        return Trial(enrolled, candidate, Excerpts(), threshold) if candidate else None
 
 
-def _joined(parts: Sequence[Model]) -> Model:
-    """The model of one part said after another."""
-    whole = {"voiceprint": unit(np.sum([part["voiceprint"] for part in parts], axis=0))}
-    whole |= {name: np.mean([part[name] for part in parts], axis=0) for name in ("family", "consistency")}
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0].keys() - whole} | whole
-
-
-def _stray_rows(rows: Floats, trial: Trial) -> int:
+def _stray_rows(rows: Floats, candidate: Candidate) -> int:
     """The longest run of speech that no digit accounts for."""
-    stray, candidate = rows[:, SPEECH] > 0.5, trial.candidate
+    stray = rows[:, SPEECH] > 0.5
     stray[candidate.end // FRAME + DELAY - len(candidate.rows) + candidate.path] = False
     breaks = np.flatnonzero(~np.pad(stray, 1))
     return int(np.diff(breaks).max()) - 1

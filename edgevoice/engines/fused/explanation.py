@@ -12,11 +12,14 @@ GAUGE_SCALE = 10
 
 
 def explain(trial: Trial) -> Findings:
-    match, candidate, encoder = trial.match, trial.candidate, trial.enrolled.phrases.encoder
+    match, candidate, encoder = trial.match(), trial.candidate, trial.enrolled.phrases.encoder
     model, rows, path = trial.enrolled.models[candidate.user], candidate.rows, candidate.path
-    blamed = "phrase" if trial.phrase_score < 0 else "voice"
+    # Another voice lowers the final score of the right words too.
+    judged = trial.phrase_score if trial.voice_score < match.threshold else trial.final_phrase_score
+    blamed = "phrase" if judged < 0 else "voice"
+    drowned = candidate.measures["snr"] < LEAST_SNR
     if match.reason == "poor_audio":
-        fault = "the audio is too noisy to judge safely"
+        fault = f"the audio is too {'noisy' if drowned else 'loud'} to judge safely"
     elif blamed == "phrase":
         fault = "the words do not match the passphrase"
     elif trial.voice_score < match.threshold:
@@ -27,14 +30,15 @@ def explain(trial: Trial) -> Findings:
     costs = 1 - model["phrase"] @ rows[:, encoder.phrase].T
     path_costs = {
         "phrase": costs[np.arange(len(path)), path],
-        "voice": 1 - np.vecdot(model["voice"], unit(rows[path, encoder.voice])),
+        "voice": 1
+        - np.vecdot(model.get("wide.voice", model["narrow.voice"]), unit(rows[path, encoder.voice])),
     }
     percent = np.linspace(0, 100, len(path))
     gauges = [
-        Gauge("phrase", trial.phrase_score, 0, GAUGE_SCALE),
+        Gauge("phrase", judged, 0, GAUGE_SCALE),
         Gauge("voice", trial.voice_score, match.threshold, GAUGE_SCALE),
     ]
-    if match.reason == "poor_audio":
+    if drowned:
         gauges.append(Gauge("SNR", candidate.measures["snr"], LEAST_SNR, 0.2))
     warp = Warp(costs, (times_s[0], times_s[-1]), times_s[path], percent, path_costs, blamed)
     return Findings(gauges, fault, warp)

@@ -1,58 +1,90 @@
-"""Encodes and aligns while the person speaks, and accepts as soon as the whole phrase has matched."""
+"""Encodes and aligns while the person speaks, and accepts as soon as phrase and voice have matched."""
+
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from edgevoice.engines.fused.encoder import FLUSH
+from edgevoice.engines.fused.excerpts import Excerpts
 from edgevoice.engines.fused.parts import Ending, PhraseSpotter
 from edgevoice.engines.fused.phrase.search import WORTH_JUDGING
 from edgevoice.engines.fused.phrase.spotter import DtwSpotter
 from edgevoice.engines.fused.trial import Enrolled, Trial
+from edgevoice.engines.protocol import Standing, Standings
+from edgevoice.settings import SecurityLevel
 from edgevoice.values import Chunk, Match, Samples, Utterance
 
 SETTLE_ROWS = 75
 """A failed try is reported once this many rows have brought no further ending for it."""
-LIKELIEST_VOICES = 2
+SECOND_LOOK_ROWS = 10
+"""A try's last embedding is saved for an ending that this many rows have not bettered."""
+LIKELIEST_VOICES = 4
+SHARED_PHRASE = 0.15
+"""Users whose phrase costs this little more than the closest are taken to share it."""
+WRONG_PHRASE_HANDICAP = 3
+"""One person may be enrolled twice with like phrases, and then the words must decide."""
+
+
+class Lineup:
+    """The users whose phrase may have ended at one row. The voice can open only for the one it suits best."""
+
+    def __init__(self, row: int, trials: list[Trial], sharers: list[str]) -> None:
+        self.row, self.trials, self._sharers = row, trials, sharers
+        self.closest = min(trials, key=_cost).candidate
+        self.middle = (self.closest.start + self.closest.end) // 2
+        self.said = any(trial.phrase_score >= 0 for trial in trials)
+        self.scored = False
+
+    @cached_property
+    def match(self) -> Match:
+        self.scored = True
+        trials = sorted(self.trials, key=_cost)
+        match = max(
+            trials, key=lambda t: t.voice_score - WRONG_PHRASE_HANDICAP * (t.phrase_score < 0)
+        ).match()
+        return replace(match, sharers=tuple(name for name in self._sharers if name != match.user))
 
 
 class FusedListener:
     """Reports each try at a passphrase once, however many endings it has."""
 
-    def __init__(self, enrolled: Enrolled, offset: int) -> None:
-        self._enrolled = enrolled
+    def __init__(
+        self, enrolled: Enrolled, offset: int, security: SecurityLevel, standings: Standings
+    ) -> None:
+        self._enrolled, self._security, self._standings = enrolled, security, standings
         self._spotter: PhraseSpotter = DtwSpotter(enrolled.phrases, offset)
+        self._excerpts = Excerpts()
         self._opened_to = self._reported_to = 0
-        self._failed: list[Trial] = []
-        self._failed_row = 0
-        self._finished = False
-        self._misses: list[Trial] = []
+        self._held: list[Lineup] = []
+        self._deferred: Lineup | None = None
         self._endings: list[Ending] = []
+        self._finished = False
 
     @property
     def expectant(self) -> bool:
-        return self._spotter.nearly_through
+        return self._deferred is not None or self._spotter.nearly_through
 
     def push(self, chunk: Chunk) -> list[Match]:
         if self._finished:
-            self._finished, self._misses, self._endings = False, [], []
+            self._finished, self._endings = False, []
             self._spotter.forget_old_rows()
         return self._hear(chunk.samples)
 
     def finish(self, utterance: Utterance) -> list[Match]:
-        matches = ([] if utterance.capped else self._hear(FLUSH)) + self._settle()
-        self._finished, misses = True, self._misses
-        if self._endings and not misses and self._reported_to <= utterance.offset:
-            closest = min(self._endings, key=lambda ending: ending.best_peak)
-            misses = self._trials([int(closest.peaks.argmin())], closest)
-        # These only give a reject its score, so they are never worked out for an utterance that opened.
-        if self._opened_to <= utterance.offset and (miss := _best(misses)) and not miss.passed:
-            matches.append(miss)
+        matches = ([] if utterance.capped else self._hear(FLUSH)) + self._look_again() + self._settle()
+        self._finished = True
+        if self._endings and self._reported_to <= utterance.offset:
+            # Nobody tried anything, but the reject still has a score.
+            ending = min(self._endings, key=lambda ending: ending.best_peak)
+            matches += [t.match() for t in self._trials([int(ending.peaks.argmin())], ending) if not t.tried]
         return matches
 
     def others(self, reported: list[Match]) -> list[Match]:
         peaks = np.array([ending.peaks for ending in self._endings]).reshape(-1, len(self._enrolled.names))
         named = {match.user for match in reported}
         return [
-            trial.match
+            trial.match()
             for user, name in enumerate(self._enrolled.names)
             if name not in named and peaks[:, user].min(initial=np.inf) < np.inf
             for trial in self._trials([user], self._endings[peaks[:, user].argmin()])
@@ -62,44 +94,78 @@ class FusedListener:
         matches = []
         for ending in self._spotter.push(samples):
             self._endings.append(ending)
-            if ending.row - self._failed_row > SETTLE_ROWS:
-                matches += self._settle()
+            matches += self._wait_until(ending.row - 1)
             if ending.best_peak < WORTH_JUDGING:
                 matches += self._judge(ending)
-        if self._spotter.rows - 1 - self._failed_row > SETTLE_ROWS:
-            matches += self._settle()
-        return matches
+        # The latest row may yet prove to be an ending.
+        return matches + self._wait_until(self._spotter.rows - 2)
+
+    def _wait_until(self, row: int) -> list[Match]:
+        matches = (
+            self._look_again() if self._deferred and row - self._deferred.row >= SECOND_LOOK_ROWS else []
+        )
+        return matches + (self._settle() if self._held and row - self._held[-1].row >= SETTLE_ROWS else [])
 
     def _judge(self, ending: Ending) -> list[Match]:
-        """Judge the users whose phrase peaks here, of the few who could be speaking."""
-        shortlist = self._shortlist(ending)
-        peaked = [user for user in shortlist if ending.peaks[user] < np.inf]
-        trials = self._trials(peaked, ending)
-        tries = [trial for trial in trials if trial.tried]
-        self._misses += [trial for trial in trials if not trial.tried]
-        best = _best([trial for trial in tries if trial.phrase_score >= 0])
-        if not best or not best.passed:
-            return self._hold([trial for trial in tries if trial.start >= self._reported_to], ending.row)
-        # Users who share a phrase peak a row or two apart: wait for the one whose voice it is.
-        rival = _best(self._trials([user for user in shortlist if user not in peaked], ending))
-        if rival and rival.score > best.score:
+        users = self._shortlist(ending)
+        if not any(ending.peaks[user] < np.inf for user in users):
             return []
-        self._failed = [trial for trial in self._failed if _middle(trial) <= best.start]
-        earlier = self._settle()
-        self._opened_to = self._reported_to = best.end
-        return [*earlier, best]
-
-    def _hold(self, tries: list[Trial], row: int) -> list[Match]:
-        """Keep failed tries until their last ending is known, or until the phrase is begun again."""
+        tries = [trial for trial in self._trials(users, ending) if trial.tried]
         if not tries:
             return []
-        earlier = self._settle() if self._failed and _middle(self._failed[-1]) <= tries[0].start else []
-        self._failed, self._failed_row = self._failed + tries, row
+        lineup, earlier = Lineup(ending.row, tries, self._sharers(ending)), []
+        if self._held and self._held[-1].middle <= lineup.closest.start:
+            earlier = self._look_again() + self._settle()  # The phrase was begun again.
+        if lineup.closest.start < self._opened_to:
+            return earlier
+        if lineup.closest.start >= self._reported_to:
+            self._held.append(lineup)
+        if not lineup.said:
+            return earlier
+        if not self._excerpts.would_spend_the_last(lineup.closest):
+            return earlier + self._open_if_passed(lineup)
+        if not self._deferred or lineup.closest.measures["cost"] < self._deferred.closest.measures["cost"]:
+            self._deferred = lineup
         return earlier
 
+    def _look_again(self) -> list[Match]:
+        deferred, self._deferred = self._deferred, None
+        return self._open_if_passed(deferred) if deferred else []
+
+    def _open_if_passed(self, lineup: Lineup) -> list[Match]:
+        if not lineup.match.passed:
+            return []
+        self._held, self._deferred = [], None
+        self._opened_to = self._reported_to = lineup.match.end
+        return [lineup.match]
+
+    def _settle(self) -> list[Match]:
+        """Report the best ending of a try that did not open."""
+        held, self._held = self._held, []
+        scored = [lineup for lineup in held if lineup.scored]
+        if not scored and (unsaid := [lineup for lineup in held if not lineup.said]):
+            scored = [min(unsaid, key=lambda lineup: lineup.closest.measures["cost"])]
+        best = max(scored, key=lambda lineup: lineup.match.score, default=None)
+        if not best:
+            return []
+        self._reported_to = best.middle
+        return [best.match]
+
+    def _sharers(self, ending: Ending) -> list[str]:
+        said = np.flatnonzero(ending.costs < min(ending.costs.min() + SHARED_PHRASE, WORTH_JUDGING))
+        return [self._enrolled.names[user] for user in said.tolist()]
+
     def _trials(self, users: list[int], ending: Ending) -> list[Trial]:
-        candidates = (self._spotter.candidate(user, ending) for user in users)
-        return [Trial(self._enrolled, candidate) for candidate in candidates if candidate]
+        enrolled, voice, trials = self._enrolled, self._enrolled.scoring.voice, []
+        rise = voice.rise_for(sum(not self._standing(name).lapsed for name in self._sharers(ending)))
+        for candidate in filter(None, (self._spotter.candidate(user, ending) for user in users)):
+            standing = self._standing(enrolled.names[candidate.user])
+            threshold = voice.thresholds[standing.level or self._security] + rise
+            trials.append(Trial(enrolled, candidate, self._excerpts, threshold, standing.credit))
+        return trials
+
+    def _standing(self, name: str) -> Standing:
+        return self._standings.get(name, Standing())
 
     def _shortlist(self, ending: Ending) -> list[int]:
         """The closest phrase and the likeliest voices, so that the work does not grow with the users."""
@@ -114,22 +180,9 @@ class FusedListener:
         heard = self._spotter.candidate(closest, ending)
         if not heard:
             return []
-        likeness = (
-            self._enrolled.embeddings[users] @ self._enrolled.phrases.encoder.voiceprint(heard.rows).ravel()
-        )
+        likeness = self._enrolled.embeddings[users] @ self._enrolled.scoring.encoder.embedding(heard.rows)
         return sorted({closest, *(users[at] for at in np.argsort(likeness)[-LIKELIEST_VOICES:])})
 
-    def _settle(self) -> list[Match]:
-        failed, self._failed = _best(self._failed), []
-        if not failed:
-            return []
-        self._reported_to = _middle(failed)
-        return [failed]
 
-
-def _middle(span: Trial | Match) -> int:
-    return (span.start + span.end) // 2
-
-
-def _best(trials: list[Trial]) -> Match | None:
-    return max((trial.match for trial in trials), key=lambda match: match.score, default=None)
+def _cost(trial: Trial) -> float:
+    return trial.candidate.measures["cost"]

@@ -1,16 +1,15 @@
 """The engine's two halves, and what passes between them. The calibration weighs what they measure."""
 
-from dataclasses import dataclass
-from typing import NamedTuple, Protocol, TypeAlias
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edgevoice.engines.fused.phrase.alignment import AlignedTakes
 from edgevoice.engines.protocol import Model
-from edgevoice.values import Floats, Samples
-
-Measures: TypeAlias = dict[str, float]
+from edgevoice.values import Floats, Measures, Samples
 
 
 class Ending(NamedTuple):
@@ -34,7 +33,20 @@ class Candidate:
     rows: Floats
     path: NDArray[np.int32]
     """The row aligned with each frame of the phrase."""
+    samples: Samples
+    """With a margin on either side."""
     measures: Measures
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Excerpt:
+    """What is costly to learn of a candidate's audio. Other candidates for much the same span share it."""
+
+    start: int
+    end: int
+    samples: Samples
+    microphone: Measures
+    embeddings: dict[str, Floats] = field(default_factory=dict)
 
 
 class PhraseSpotter(Protocol):
@@ -62,6 +74,17 @@ class PhraseSpotter(Protocol):
 class SpeakerScorer(Protocol):
     """Measures whose voice a candidate is. It runs only once a phrase has matched."""
 
-    def enroll(self, takes: AlignedTakes) -> Model: ...
+    name: str
+    """Of its calibration."""
+    title: str
 
-    def measure(self, model: Model, candidate: Candidate) -> Measures: ...
+    def embed(self, band: str, samples: Samples) -> Floats:
+        """A unit vector for the voice, whatever it says."""
+
+    def enroll_voice(self, clips: Sequence[Samples]) -> Model:
+        """What does not depend on the words."""
+
+    def enroll_frames(self, takes: AlignedTakes, voice: Model) -> Model:
+        """Arrays with a row for each frame of the phrase."""
+
+    def measure(self, model: Model, candidate: Candidate, excerpt: Excerpt) -> Measures: ...

@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from edgevoice.engines.protocol import Model
+from edgevoice.engines.protocol import Model, Standings
 from edgevoice.engines.symbolic.assertion import assertion_of, merge
 from edgevoice.engines.symbolic.explanation import explain
 from edgevoice.engines.symbolic.similarity import similarity
@@ -70,6 +70,9 @@ class KnowledgeBase:
         ]
         return sorted(matches, key=lambda match: -match.score)
 
+    def under(self, standings: Standings) -> "KnowledgeBase":
+        return self
+
     def listener(self, offset: int) -> WholeUtterances:
         return WholeUtterances(lambda utterance: self.rank(self._features(utterance)))
 
@@ -77,6 +80,7 @@ class KnowledgeBase:
 class SymbolicEngine:
     version = "symbolic-3"
     description = "the symbolic engine"
+    learns = False
 
     def __init__(self, security: SecurityLevel) -> None:
         self._threshold = THRESHOLDS[security]

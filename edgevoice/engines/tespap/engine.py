@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 import numpy as np
 from numpy.typing import NDArray
 
-from edgevoice.engines.protocol import Model
+from edgevoice.engines.protocol import Model, Standings
 from edgevoice.engines.tespap.alignment import distance, held_out_distances, merge
 from edgevoice.engines.tespap.coding import Coding
 from edgevoice.engines.tespap.explanation import explain
@@ -46,6 +46,9 @@ class TespapRoster:
         matches = [self._match(user, features) for user in self.thresholds]
         return sorted(matches, key=lambda match: -match.score)
 
+    def under(self, standings: Standings) -> "TespapRoster":
+        return self
+
     def listener(self, offset: int) -> WholeUtterances:
         return WholeUtterances(lambda utterance: self.rank(self.features(utterance)))
 
@@ -69,6 +72,7 @@ class TespapRoster:
 class TespapEngine:
     version = "tespap-1"
     description = "the tespap engine"
+    learns = False
 
     def __init__(self, rule: str) -> None:
         self._rule = RULES[rule]

@@ -25,28 +25,32 @@ def unit(vectors: Floats) -> Floats:
     return scaled
 
 
+def mean_cosine(vectors: Floats) -> Floats:
+    """Over every pair of the unit vectors along the first axis. A lone vector agrees with itself."""
+    count, total = len(vectors), vectors.sum(axis=0)
+    square = np.vecdot(total, total)
+    return np.asarray((square - count) / (count * (count - 1)) if count > 1 else square, np.float32)
+
+
 class Encoder:
     def __init__(self, weights: Mapping[str, Any]) -> None:
         self.filterbank = Filterbank(weights["window"], weights["filterbank"])
         self.network = Network(weights, self.filterbank.bands)
-        self.phrase, self._wide = self.network.columns["phrase"], self.network.columns["wide"]
+        self.phrase, self.hidden = self.network.columns["phrase"], self.network.columns["wide"]
         self.spectrum = self.network.columns["spectrum"]
         first = self.network.columns["heads"].start
         self.voice = slice(first, first + int(weights["voice_values"]))
-        self._projection = weights["utterance.weight"].astype(np.float32)
-        self._bias = weights["utterance.bias"]
+        self._projection = weights["utterance.weight"][0].astype(np.float32)
+        self._bias = weights["utterance.bias"][0]
 
     def encode(self, samples: Samples) -> Floats:
         return Encoding(self).push(np.concatenate((samples, FLUSH)))
 
-    def voiceprint(self, rows: Floats) -> Floats:
-        """Two unit vectors for the voice in these rows, whatever it says.
-
-        The second, the timbre, is trained to stay the same when a voice is shifted up or down.
-        """
+    def embedding(self, rows: Floats) -> Floats:
+        """A unit vector for the voice in these rows, whatever it says."""
         weight = rows[:, SPEECH] * rows[:, POOLING_WEIGHT]
         weight /= weight.sum() + 1e-6
-        wide = rows[:, self._wide]
+        wide = rows[:, self.hidden]
         mean = weight @ wide
         spread = np.sqrt(np.maximum(weight @ np.square(wide) - mean * mean, 1e-4))
         return unit(self._projection @ np.concatenate((mean, spread)) + self._bias)

@@ -30,8 +30,10 @@ class EncodedStream:
         return self._rows.between(first, last + 1)
 
     def samples(self, first: int, last: int) -> Samples:
-        """The audio that brought out these rows. It runs DELAY frames past what they describe."""
-        return self._samples.between(first * FRAME, (last + 1) * FRAME)
+        """The audio that these rows describe. It is there up to DELAY rows past the latest."""
+        start = (first - DELAY) * FRAME
+        heard = self._samples.between(max(start, 0), max(last + 1 - DELAY, 1) * FRAME)
+        return np.pad(heard, (-start, 0)) if start < 0 else heard
 
     def position(self, row: int) -> int:
         """Of the audio that a row describes."""

@@ -8,7 +8,7 @@ from edgevoice.engines.fused.parts import Ending
 from edgevoice.engines.fused.phrase.streaming_dtw import StreamingDtw, Templates
 from edgevoice.values import Floats
 
-WORTH_JUDGING = 0.5
+WORTH_JUDGING = 0.55
 """A match that costs more fails the phrase check."""
 LONGEST_ROWS = 450
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from edgevoice.engines.fused.encoder import Encoder
+from edgevoice.engines.fused.encoder import DELAY, Encoder
 from edgevoice.engines.fused.encoder.stream import EncodedStream
 from edgevoice.engines.fused.parts import Candidate, Ending
+from edgevoice.engines.fused.phrase.alignment import MARGIN_ROWS
 from edgevoice.engines.fused.phrase.search import LONGEST_ROWS, Search
 from edgevoice.engines.fused.phrase.streaming_dtw import Templates
 from edgevoice.engines.fused.phrase.template import phrase_measures
@@ -46,8 +47,13 @@ class DtwSpotter:
         path = phrases.packed.path(user, rows)
         if path is None:
             return None
-        measures = phrase_measures(phrases.encoder, phrases.templates[user], rows, path, ending.costs[user])
-        return Candidate(user, self.position(first), self.position(ending.row + 1), rows, path, measures)
+        # An ending is known a row after it, and no later audio may be used: it might not have come yet.
+        samples = self._stream.samples(first - MARGIN_ROWS, ending.row + 1 + DELAY)
+        measures = phrase_measures(phrases.encoder, phrases.templates[user], rows, path, samples)
+        measures["cost"] = float(ending.costs[user])
+        return Candidate(
+            user, self.position(first), self.position(ending.row + 1), rows, path, samples, measures
+        )
 
     def forget_old_rows(self) -> None:
-        self._stream.forget_before(self.rows - LONGEST_ROWS - 1)
+        self._stream.forget_before(self.rows - LONGEST_ROWS - 1 - MARGIN_ROWS - DELAY)

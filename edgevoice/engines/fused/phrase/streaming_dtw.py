@@ -13,7 +13,7 @@ from edgevoice.values import Floats
 REACH: int = lib.EV_SPOT_REACH
 HURRY_COST = 0.05
 PAUSE_COST = 0.01
-MISFIT_FROM = 0.3
+MISFIT_FROM = 0.55
 LAST_FRAMES, PROMISING_COST = 35, 0.38
 
 

@@ -1,68 +1,66 @@
 """A phrase as one person says it, and how a stretch of speech compares with it."""
 
-from math import exp, log
+from math import log
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edgevoice.engines.fused.encoder import SNR, SPEECH, Encoder, unit
-from edgevoice.engines.fused.encoder.spectrum import agreement, peaks_of
-from edgevoice.engines.fused.parts import Measures
-from edgevoice.engines.fused.phrase.alignment import AlignedTakes, mean_cosine
+from edgevoice.dsp.frames import FRAME
+from edgevoice.engines.fused.conditions import surroundings_of
+from edgevoice.engines.fused.copies import at_a_door, by_telephone
+from edgevoice.engines.fused.encoder import SNR, SPEECH, Encoder, mean_cosine, unit
+from edgevoice.engines.fused.phrase.alignment import MARGIN_ROWS, AlignedTakes, levels_db
 from edgevoice.engines.protocol import Model
-from edgevoice.values import Floats
+from edgevoice.values import Floats, Measures, Samples
 
 LEAST_AGREEMENT = 0.4
-STRETCH, END_STRETCH = 16, 9
-"""Frames in each part of a phrase that must match by itself: about a syllable, and less at either end."""
-FIRST_ALLOWANCE, LAST_ALLOWANCE = 0.11, -0.08
-HURRIED, DETAIL_GAIN = 0.24, 0.65
-SHARPNESS = 13
-"""Of the soft minimum, by which two doubtful parts count for more than one."""
-UNLIKE = 0.45
+SYLLABLE, WORD = 12, 22
+"""Frames in the parts of a phrase that are judged by themselves."""
+GAP_ROWS, UNLIKE, AS_LOUD_DB = 9, 0.45, -9
 
 
 def phrase_template(encoder: Encoder, takes: AlignedTakes) -> Model:
-    """By frame. `usual_fit` is how closely the owner's own takes match."""
+    """By frame, with copies mixed in so that it is found in any conditions. `usual_fit` is the takes' own."""
+    rng = np.random.default_rng(0)
+    copies = [at_a_door(take, rng) for take in takes.samples], map(by_telephone, takes.samples)
+    altered = sum(unit(takes.warped(encoder.encode(x)[:, encoder.phrase] for x in kind)) for kind in copies)
     return {
-        "phrase": unit(takes.phrases.sum(axis=0)),
+        "phrase": unit((2 * takes.phrases + altered).sum(axis=0)),
         "usual_fit": np.sqrt(np.maximum(mean_cosine(takes.phrases), LEAST_AGREEMENT)),
-        "peaks": takes.warped(peaks_of(rows[:, encoder.spectrum]) for rows in takes.rows).mean(axis=0),
     }
 
 
 def phrase_measures(
-    encoder: Encoder, template: Model, rows: Floats, path: NDArray[np.int32], cost: float
+    encoder: Encoder, template: Model, rows: Floats, path: NDArray[np.int32], samples: Samples
 ) -> Measures:
-    fit = np.vecdot(template["phrase"], rows[path, encoder.phrase]) - template["usual_fit"]
-    fit += DETAIL_GAIN * agreement(template["peaks"], peaks_of(rows[path, encoder.spectrum]))
+    shortfall = np.vecdot(template["phrase"], rows[path, encoder.phrase]) - template["usual_fit"]
     return {
-        "cost": float(cost),
-        "worst_stretch": _worst_stretch(fit, path),
-        "interruption": _interruption(encoder, template, rows, path),
-        "snr": float(rows[path, SNR].sum()) / len(path),
-        "speech": float(rows[path, SPEECH].sum()) / len(path),
+        **surroundings_of(encoder, rows),
+        "usual_fit": float(template["usual_fit"].mean()),
+        "worst_syllable": _least_mean(shortfall, SYLLABLE),
+        "worst_word": _least_mean(shortfall, WORD),
+        "interruption": _interruption(encoder, template, rows, path, samples),
+        "snr": float(rows[path, SNR].mean()),
+        "speech": float(rows[path, SPEECH].mean()),
         "log_frames": log(len(path)),
     }
 
 
-def _worst_stretch(fit: Floats, path: NDArray[np.int32]) -> float:
-    """A sound that is left out hides by being hurried over."""
-    fit[1:] -= HURRIED * (path[1:] == path[:-1])
-    stretch, end = min(STRETCH, len(fit)), min(END_STRETCH, len(fit))
-    parts = (
-        float(np.correlate(fit, np.ones(stretch, np.float32)).min()) / stretch,
-        float(fit[:end].sum()) / end + FIRST_ALLOWANCE,
-        float(fit[-end:].sum()) / end + LAST_ALLOWANCE,
-    )
-    return -log(sum(exp(-SHARPNESS * part) for part in parts)) / SHARPNESS
+def _least_mean(values: Floats, frames: int) -> float:
+    frames = min(frames, len(values))
+    return float(np.correlate(values, np.ones(frames, np.float32)).min()) / frames
 
 
-def _interruption(encoder: Encoder, template: Model, rows: Floats, path: NDArray[np.int32]) -> float:
-    """The most speech, in rows, that comes between two frames of the phrase and is like neither."""
-    longest = 0.0
-    for frame in np.flatnonzero(path[1:] - path[:-1] > END_STRETCH).tolist():
-        between = rows[path[frame] + 1 : path[frame + 1]]
-        likeness = (between[:, encoder.phrase] @ template["phrase"][frame : frame + 2].T).max(axis=1)
-        longest = max(longest, float(between[likeness < UNLIKE, SPEECH].sum()))
+def _interruption(
+    encoder: Encoder, template: Model, rows: Floats, path: NDArray[np.int32], samples: Samples
+) -> float:
+    """The most speech, in rows, between two frames of the phrase that is as loud as it and like neither."""
+    gaps, longest = np.flatnonzero(np.diff(path) > GAP_ROWS).tolist(), 0.0
+    if not gaps:
+        return longest
+    speech = rows[:, SPEECH] * (levels_db(samples[MARGIN_ROWS * FRAME :], len(rows), 0) > AS_LOUD_DB)
+    for frame in gaps:
+        between = slice(path[frame] + 1, path[frame + 1])
+        likeness = (rows[between, encoder.phrase] @ template["phrase"][frame : frame + 2].T).max(axis=1)
+        longest = max(longest, float(speech[between][likeness < UNLIKE].sum()))
     return longest

@@ -1,82 +1,98 @@
-"""The speaker scorer that needs no download: measures along the DTW path, and pooled embeddings."""
+"""The speaker scorer that needs no download: measures along the DTW path, and the encoder's embedding."""
+
+from collections.abc import Callable, Sequence
 
 import numpy as np
-import soxr
 
+from edgevoice.engines.fused.conditions import conditions_of_takes, shipped_projections
+from edgevoice.engines.fused.copies import at_a_door, by_telephone, copies_of
 from edgevoice.engines.fused.encoder import FRAME_WEIGHT, Encoder, unit
-from edgevoice.engines.fused.encoder.spectrum import correlations, harmonics_of, of_bands_heard, peaks_of
-from edgevoice.engines.fused.parts import Candidate, Measures
-from edgevoice.engines.fused.phrase.alignment import AlignedTakes, mean_cosine
+from edgevoice.engines.fused.parts import Candidate, Excerpt
+from edgevoice.engines.fused.phrase.alignment import AlignedTakes
+from edgevoice.engines.fused.speaker.detail import BANDS, correlation, formants_of, in_context, standardised
+from edgevoice.engines.fused.speaker.embeddings import KINDS, embedding_measures, enroll_embeddings
 from edgevoice.engines.protocol import Model
-from edgevoice.values import RATE_HZ, Floats, Samples, Utterance
+from edgevoice.values import Floats, Measures, Samples
 
-FAMILY_SPEEDS = (0.72, 0.8, 0.87, 0.93, 1.07, 1.15, 1.25, 1.38)
-ECHO_TIMES_S = (0.4, 0.6)
-ECHO_GAIN = NOISE_GAIN = 0.32
-LOW_BANDS = 20
+
+def band_of(model: Model, excerpt: Excerpt) -> str:
+    """A try is judged in the narrow band if it, or the takes, lack the rest."""
+    return "narrow" if excerpt.microphone["narrow"] or narrow_takes(model) else "wide"
+
+
+def narrow_takes(model: Model) -> bool:
+    return bool(model["takes_narrow"] > 0.5)
+
+
+def _channels(model: Model) -> dict[str, Callable[[Samples], Samples]]:
+    """The bands for which a model has a part, and how the takes are brought to each."""
+    return {"narrow": np.asarray} if narrow_takes(model) else {"wide": np.asarray, "narrow": by_telephone}
 
 
 class BuiltinScorer:
+    name, title = "builtin", "the built-in speaker scorer"
+
     def __init__(self, encoder: Encoder) -> None:
         self._encoder = encoder
 
-    def enroll(self, takes: AlignedTakes) -> Model:
-        encoder = self._encoder
-        weight = takes.warped(rows[:, FRAME_WEIGHT, None] for rows in takes.rows).mean(axis=0)[:, 0]
-        voices = unit(takes.warped(unit(rows[:, encoder.voice]) for rows in takes.rows))
-        voiceprints = np.array([encoder.voiceprint(rows) for rows in takes.rows])
-        consistency = np.average(mean_cosine(voices), weights=weight**2) + mean_cosine(voiceprints[:, :1])
-        return {
-            "voice": unit(takes.warped(map(self._voice_at_a_door, takes.takes)).sum(axis=0)),
-            "weight": weight,
-            "harmonics": takes.warped(harmonics_of(r[:, encoder.spectrum]) for r in takes.rows).mean(axis=0),
-            "voiceprint": unit(voiceprints.sum(axis=0)),
-            "family": np.mean([self._family(take) for take in takes.takes], axis=0),
-            "consistency": consistency / 2,
-        }
+    def embed(self, band: str, samples: Samples) -> Floats:
+        return self._embedding(samples)
 
-    def measure(self, model: Model, candidate: Candidate) -> Measures:
-        encoder, aligned = self._encoder, candidate.rows[candidate.path]
+    def enroll_voice(self, clips: Sequence[Samples]) -> Model:
+        conditions, copies = conditions_of_takes(self._encoder, clips), copies_of(clips)
+        model = {name: np.array(value, np.float32) for name, value in conditions.items()}
+        for band, channel in _channels(model).items():
+            altered = {kind: list(map(channel, group)) for kind, group in copies.items()}
+            model[f"{band}.embeddings"] = enroll_embeddings(
+                self._embedding, list(map(channel, clips)), altered
+            )
+        model["embedding"] = unit(
+            model[f"{next(iter(_channels(model)))}.embeddings"][len(KINDS) :].sum(axis=0)
+        )
+        return model
+
+    def enroll_frames(self, takes: AlignedTakes, voice: Model) -> Model:
+        encoder, rng = self._encoder, np.random.default_rng(0)
+        spectra = takes.warped(rows[:, encoder.spectrum] for rows in takes.rows)
+        weight = takes.warped(rows[:, FRAME_WEIGHT, None] for rows in takes.rows).mean(axis=0)
+        model = {"spectrum": spectra.mean(axis=0), "weight": weight[:, 0]}
+        doors = [at_a_door(samples, rng) for samples in takes.samples]
+        for band, channel in _channels(voice).items():
+            clean, noisy = ([encoder.encode(channel(x)) for x in group] for group in (takes.samples, doors))
+            voices, at_door = (
+                takes.warped(unit(r[:, encoder.voice]) for r in rows) for rows in (clean, noisy)
+            )
+            model[f"{band}.voice"] = unit(voices.sum(axis=0) + at_door.sum(axis=0))
+            model[f"{band}.detail"] = standardised(takes.warped(self._detail(r, band) for r in clean)).mean(
+                axis=0
+            )
+        return {name: array.astype(np.float16) for name, array in model.items()}
+
+    def measure(self, model: Model, candidate: Candidate, excerpt: Excerpt) -> Measures:
+        encoder, band, path = self._encoder, band_of(model, excerpt), candidate.path
+        aligned, bands = candidate.rows[path], BANDS[band]
         weight = model["weight"] * aligned[:, FRAME_WEIGHT]
         weight /= weight.sum() + 1e-6
-        heard, spectrum = encoder.voiceprint(candidate.rows), aligned[:, encoder.spectrum]
-        voiceprint, timbre = np.vecdot(model["voiceprint"], heard).tolist()
-        by_band = of_bands_heard(correlations(model["peaks"], peaks_of(spectrum), weight), spectrum)
+        spectra = model["spectrum"].astype(np.float32), aligned[:, encoder.spectrum]
+        embeddings = model[f"{band}.embeddings"]
         return {
-            "aligned_voice": float(weight @ np.vecdot(model["voice"], unit(aligned[:, encoder.voice]))),
-            "intonation": float(weight @ np.vecdot(model["harmonics"], harmonics_of(spectrum))),
-            "detail": float(by_band.mean()),
-            "low_detail": float(by_band[:LOW_BANDS].mean()),
-            "unevenness": float(by_band.std()),
-            "voiceprint": voiceprint,
-            "timbre": timbre,
-            "family": float(model["family"] @ heard[0]),
-            "consistency": model["consistency"].item(),
+            **{name: float(value) for name, value in model.items() if name.startswith("takes_")},
+            **embedding_measures("embedding", embeddings, encoder.embedding(candidate.rows)),
+            "narrow": float(band == "narrow"),
+            "clipping": excerpt.microphone["clipping"],
+            "new_clipping": excerpt.microphone["clipping"] * (float(model["takes_clipping"]) < 0.5),
+            "per_take": 1 / (len(embeddings) - len(KINDS)),
+            "aligned_voice": float(
+                weight @ np.vecdot(model[f"{band}.voice"], unit(aligned[:, encoder.voice]))
+            ),
+            "detail": correlation(
+                model[f"{band}.detail"].astype(np.float32), self._detail(candidate.rows, band)[path]
+            ),
+            "formants": correlation(*(formants_of(spectrum)[:, bands] for spectrum in spectra)),
         }
 
-    def _family(self, take: Utterance) -> Floats:
-        """The mean voiceprint at other speeds: what remains of this voice once its pitch and size vary."""
-        samples = take.samples[: take.end - take.offset]
-        shifted = (soxr.resample(samples, RATE_HZ * speed, RATE_HZ) for speed in FAMILY_SPEEDS)
-        voiceprints = [self._encoder.voiceprint(self._encoder.encode(copy))[0] for copy in shifted]
-        return np.asarray(np.mean(voiceprints, axis=0), np.float32)
+    def _embedding(self, samples: Samples) -> Floats:
+        return self._encoder.embedding(self._encoder.encode(samples))
 
-    def _voice_at_a_door(self, take: Utterance) -> Floats:
-        """Each row's voice vector under echo and noise, so that a model holds what survives them."""
-        encoder = self._encoder
-        copies = (_at_a_door(take.samples, time_s) for time_s in ECHO_TIMES_S)
-        return unit(np.sum([unit(encoder.encode(copy)[:, encoder.voice]) for copy in copies], axis=0))
-
-
-def _at_a_door(samples: Samples, echo_time_s: float) -> Samples:
-    """Seeded, so that the same takes always make the same model."""
-    rng = np.random.default_rng([len(samples), round(1000 * echo_time_s)])
-    seconds = np.arange(round(echo_time_s * RATE_HZ)) / RATE_HZ
-    room = rng.normal(size=len(seconds)) * 1e-3 ** (seconds / echo_time_s) * (seconds > 0.0025)
-    room *= ECHO_GAIN / np.linalg.norm(room)
-    room[0] = 1
-    size = 1 << (len(samples) + len(room)).bit_length()
-    echoed = np.fft.irfft(np.fft.rfft(samples, size) * np.fft.rfft(room, size))[: len(samples)]
-    pink = np.fft.rfft(rng.normal(size=size)) / np.sqrt(np.fft.rfftfreq(size, 1 / RATE_HZ).clip(100))
-    noise = np.fft.irfft(pink)[: len(samples)]
-    return np.asarray(echoed + noise * NOISE_GAIN * echoed.std() / noise.std(), np.float32)
+    def _detail(self, rows: Floats, band: str) -> Floats:
+        return in_context(rows[:, self._encoder.spectrum]) @ shipped_projections()[band]
