@@ -1,5 +1,7 @@
 """Rules, guests, arming and repairs, from Home Assistant to the door and back."""
 
+import json
+
 import pytest
 from conftest import eventually, shows
 from homeassistant.core import Context
@@ -151,3 +153,20 @@ async def test_a_guest_who_is_declined_or_is_a_member_is_not_kept(hass, lock, en
     if who == "guest":
         step = await flow.async_configure(flow_id, {"next_step_id": "erase"})
     assert step["reason"] == reason and "Gus" not in await lock.cli("users")
+
+
+@pytest.mark.parametrize("settings", [{"near_misses": {"enabled": True}, "security": "strict"}])
+async def test_a_near_miss_can_be_claimed_and_a_strangers_try_cannot(hass, lock, entry):
+    button = "button.edgevoice_door_that_last_try_was_zoe"
+    assert await reason_for(hass, lock, "stranger") == "no_match"
+    with pytest.raises(ServiceValidationError, match="no near miss"):
+        await call(hass, "button.press", button)
+    assert await reason_for(hass, lock, "alike") == "no_match"
+    with pytest.raises(ServiceValidationError, match="no such near miss"):
+        await call(hass, "edgevoice.claim_try", decision="0" * 32)
+    await call(hass, "button.press", button)
+    assert json.loads(await lock.cli("users", "--json"))["takes"] == 4
+    assert "claim  Zoë  the try at" in await lock.cli("history", "--last", "1")
+    decision = hass.states.get("event.edgevoice_door_decision").attributes["id"]
+    with pytest.raises(ServiceValidationError, match="already one of the takes"):
+        await call(hass, "edgevoice.claim_try", decision=decision)

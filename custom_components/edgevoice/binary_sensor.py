@@ -9,7 +9,7 @@ from homeassistant.core import HomeAssistant
 from homeassistant.helpers.entity_platform import AddConfigEntryEntitiesCallback
 
 from .coordinator import LockEntry
-from .entity import LockEntity, async_follow_lock
+from .entity import ArmingEntity, LockEntity, async_follow_lock
 
 PARALLEL_UPDATES = 0
 
@@ -17,7 +17,7 @@ PARALLEL_UPDATES = 0
 async def async_setup_entry(
     hass: HomeAssistant, entry: LockEntry, add_entities: AddConfigEntryEntitiesCallback
 ) -> None:
-    async_follow_lock(entry, add_entities, always=[Lockout, Microphone], with_arming=[Armed])
+    async_follow_lock(entry, add_entities, always=[Lockout, Microphone], optional=[Armed])
 
 
 class Lockout(LockEntity, BinarySensorEntity):
@@ -29,7 +29,7 @@ class Lockout(LockEntity, BinarySensorEntity):
         return self.coordinator.data.locked_out
 
 
-class Armed(LockEntity, BinarySensorEntity):
+class Armed(ArmingEntity, BinarySensorEntity):
     key = "armed"
 
     @property

@@ -6,7 +6,8 @@ from homeassistant.core import HomeAssistant
 from homeassistant.helpers.entity_platform import AddConfigEntryEntitiesCallback
 
 from .coordinator import LockEntry
-from .entity import LockEntity, async_follow_lock
+from .entity import ArmingEntity, LockEntity, UserEntity, async_follow_lock
+from .protocol import Report
 
 PARALLEL_UPDATES = 0  # A press that Home Assistant queued would arm the lock late.
 
@@ -14,7 +15,9 @@ PARALLEL_UPDATES = 0  # A press that Home Assistant queued would arm the lock la
 async def async_setup_entry(
     hass: HomeAssistant, entry: LockEntry, add_entities: AddConfigEntryEntitiesCallback
 ) -> None:
-    async_follow_lock(entry, add_entities, always=[ClearLockout, CancelEnrollment], with_arming=[Arm])
+    async_follow_lock(
+        entry, add_entities, always=[ClearLockout, CancelEnrollment], optional=[Arm], for_each_user=[Claim]
+    )
 
 
 class CommandButton(LockEntity, ButtonEntity):
@@ -22,7 +25,7 @@ class CommandButton(LockEntity, ButtonEntity):
         await self.coordinator.async_ask(self.key)
 
 
-class Arm(CommandButton):
+class Arm(ArmingEntity, CommandButton):
     key = "arm"
 
 
@@ -33,3 +36,15 @@ class ClearLockout(CommandButton):
 class CancelEnrollment(CommandButton):
     key = "cancel_enroll"
     _attr_entity_category = EntityCategory.CONFIG
+
+
+class Claim(UserEntity, ButtonEntity):
+    key = "claim"
+    _attr_entity_category = EntityCategory.CONFIG
+
+    @staticmethod
+    def suits(report: Report) -> bool:
+        return report.keeps_near_misses
+
+    async def async_press(self) -> None:
+        await self.coordinator.async_ask("claim", user=self.user.name)

@@ -15,6 +15,8 @@ from .const import DOMAIN
 from .protocol import IgnoredError, OutOfStepError, Pairing, Report, Session
 
 ANSWER_S = 6.0
+SLOW_ANSWER_S = {"claim": 60.0, "remove": 60.0}
+"""These rebuild a model, or rewrite the store."""
 HELLO = {"type": "hello"}
 
 _LOGGER = logging.getLogger(__name__)
@@ -47,7 +49,7 @@ class Channel:
         unsubscribe, ready = await self.async_subscribe(), asyncio.Event()
         stop_waiting = mqtt.async_on_subscribe_done(self._hass, self.topic("report"), 0, ready.set)
         try:
-            async with self._in_time():
+            async with self._in_time(ANSWER_S):
                 await ready.wait()
             yield
         finally:
@@ -57,7 +59,7 @@ class Channel:
     async def async_ask(self, action: dict[str, Any]) -> Report:
         """Raises if the lock refuses, or does not answer."""
         asked = dt_util.utcnow()  # So that a command which had to wait its turn is refused as late.
-        async with self._in_time(), self._turn:
+        async with self._in_time(SLOW_ANSWER_S.get(action["type"], ANSWER_S)), self._turn:
             self._awaited, payload = self._session.command(action, asked)
             self._answer = self._hass.loop.create_future()
             try:
@@ -74,9 +76,9 @@ class Channel:
         return report
 
     @asynccontextmanager
-    async def _in_time(self) -> AsyncIterator[None]:
+    async def _in_time(self, limit_s: float) -> AsyncIterator[None]:
         try:
-            async with asyncio.timeout(ANSWER_S):
+            async with asyncio.timeout(limit_s):
                 yield
         except TimeoutError as error:
             raise HomeAssistantError(

@@ -9,18 +9,29 @@ from homeassistant.helpers.entity_platform import AddConfigEntryEntitiesCallback
 from homeassistant.helpers.update_coordinator import CoordinatorEntity
 
 from .coordinator import LockCoordinator, LockEntry
-from .protocol import User
+from .protocol import Report, User
 
 
 class LockEntity(CoordinatorEntity[LockCoordinator]):
     _attr_has_entity_name = True
     key: str
 
+    @staticmethod
+    def suits(report: Report) -> bool:
+        """Whether a lock that is set up like this has such an entity."""
+        return True
+
     def __init__(self, coordinator: LockCoordinator) -> None:
         super().__init__(coordinator)
         self._attr_translation_key = self.key
         self._attr_unique_id = f"{coordinator.config_entry.unique_id}/{self.key}"
         self._attr_device_info = DeviceInfo(identifiers=coordinator.identifiers)
+
+
+class ArmingEntity(LockEntity):
+    @staticmethod
+    def suits(report: Report) -> bool:
+        return report.arming != "off"
 
 
 class UserEntity(LockEntity):
@@ -45,10 +56,10 @@ def async_follow_lock(
     add_entities: AddConfigEntryEntitiesCallback,
     *,
     always: Sequence[type[LockEntity]] = (),
-    with_arming: Sequence[type[LockEntity]] = (),
+    optional: Sequence[type[LockEntity]] = (),
     for_each_user: Sequence[type[UserEntity]] = (),
 ) -> None:
-    """Keep one platform's entities in step with the lock, as its users and its arming come and go."""
+    """Keep one platform's entities in step with the lock, as its users and its settings change."""
     coordinator, domain = entry.runtime_data, async_get_current_platform().domain
     registry = er.async_get(coordinator.hass)
     fixed = [kind(coordinator) for kind in always]
@@ -59,8 +70,9 @@ def async_follow_lock(
     def follow() -> None:
         if coordinator.users is None:
             return
-        wanted = [kind(coordinator) for kind in with_arming if coordinator.data.arming != "off"]
-        wanted += [kind(coordinator, user_key) for user_key in coordinator.users for kind in for_each_user]
+        wanted = [kind(coordinator) for kind in optional if kind.suits(coordinator.data)]
+        kinds = [kind for kind in for_each_user if kind.suits(coordinator.data)]
+        wanted += [kind(coordinator, user_key) for user_key in coordinator.users for kind in kinds]
         add_entities([entity for entity in wanted if entity.unique_id not in added])
         added.clear()
         added.update(entity.unique_id for entity in (*fixed, *wanted))

@@ -67,6 +67,7 @@ class Report:
     arming: str
     locked_out: bool
     clock_wrong: bool
+    keeps_near_misses: bool
     users: dict[str, User] | None
     """By `name_key`. None while the lock cannot read its store."""
     enrollment: dict[str, Any] | None
@@ -190,6 +191,7 @@ def _report(device: str, payload: Payload, verify: Callable[[bytes, bytes], None
         state["arming"],
         state["locked_out"],
         state["clock_wrong"],
+        state["keeps_near_misses"],
         None if state["users"] is None else {name_key(user["name"]): _user(user) for user in state["users"]},
         state["enrollment"],
     )

@@ -5,6 +5,7 @@ from homeassistant.const import ATTR_DEVICE_ID, Platform
 from homeassistant.core import HomeAssistant, ServiceCall, callback
 from homeassistant.helpers import config_validation as cv
 from homeassistant.helpers import service
+from homeassistant.helpers.typing import VolDictType
 
 from .const import DOMAIN
 from .coordinator import LockCoordinator
@@ -13,10 +14,12 @@ from .limits import ACTION, rule_changes
 
 @callback
 def async_setup_services(hass: HomeAssistant) -> None:
-    for name, schema in (
-        ("set_access", {**ACTION, probatio.Optional("clear", default=False): cv.boolean}),
-        ("remove_user", None),
-    ):
+    on_a_user: dict[str, VolDictType | None] = {
+        "set_access": {**ACTION, probatio.Optional("clear", default=False): cv.boolean},
+        "claim_try": {probatio.Required("decision"): cv.string},
+        "remove_user": None,
+    }
+    for name, schema in on_a_user.items():
         service.async_register_platform_entity_service(
             hass,
             DOMAIN,

@@ -27,6 +27,14 @@ set_access:
       selector:
         boolean:
 
+claim_try:
+  target: *user
+  fields:
+    decision:
+      required: true
+      selector:
+        text:
+
 remove_user:
   target: *user
 

@@ -39,6 +39,9 @@ class Allowed(UserEntity, SwitchEntity):
     async def async_set_access(self, clear: bool, **limits: Any) -> None:
         await self._change(rule_changes(limits, lift_others=clear))
 
+    async def async_claim_try(self, decision: str) -> None:
+        await self.coordinator.async_ask("claim", user=self.user.name, decision=decision)
+
     async def async_remove_user(self) -> None:
         await self.coordinator.async_ask("remove", user=self.user.name)
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import partial
 from typing import TypeAlias, assert_never
 
+from edgevoice.adapters.added_takes import claim_near_miss
 from edgevoice.adapters.clock import local_time
 from edgevoice.adapters.mqtt import signed
 from edgevoice.adapters.mqtt.commands import Arm
@@ -59,6 +60,11 @@ class Actions:
             case signed.CancelEnrollment():
                 if self.guest:
                     self.guest.cancel()
+            case signed.Claim(user, decision):
+                self._store.check_not_mirror()
+                miss = self._store.near_misses.last(self._store.user(user).name, decision)
+                record(miss.user, f"the try at {miss.time}")
+                claim_near_miss(self._settings, self._store, miss.user, miss.id)
             case signed.Remove(user):
                 self._store.check_not_mirror()
                 name = self._store.user(user).name
@@ -93,8 +99,8 @@ class Actions:
         self._follow_store()
         if progress and progress.stage == "done" and progress.user not in (u.name for u in self._users or ()):
             progress = None  # They have been removed.
-        guard = self._lock.status
-        return signed.State(guard.arming, guard.locked_out, guard.clock_wrong, self._users, progress)
+        guard, keeps = self._lock.status, self._settings.near_misses.enabled
+        return signed.State(guard.arming, guard.locked_out, guard.clock_wrong, keeps, self._users, progress)
 
     def _guest_for(self, name: str, changes: Changes) -> GuestEnrollment:
         """Refuses now, before anyone speaks, what saving would refuse."""

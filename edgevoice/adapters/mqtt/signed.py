@@ -76,11 +76,20 @@ class CancelEnrollment(_Action, frozen=True, tag="cancel_enroll"):
     pass
 
 
+class Claim(_Action, frozen=True, tag="claim"):
+    """That near miss, or else the last, was this user."""
+
+    user: str
+    decision: str | None = None
+
+
 class Remove(_Action, frozen=True, tag="remove"):
     user: str
 
 
-Action: TypeAlias = Unpair | ArmFor | ClearLockout | ChangeRule | EnrollGuest | CancelEnrollment | Remove
+Action: TypeAlias = (
+    Unpair | ArmFor | ClearLockout | ChangeRule | EnrollGuest | CancelEnrollment | Claim | Remove
+)
 
 
 class UserState(Struct, frozen=True):
@@ -108,6 +117,7 @@ class State(Struct, frozen=True):
     arming: str
     locked_out: bool
     clock_wrong: bool
+    keeps_near_misses: bool
     users: tuple[UserState, ...] | None
     """None while the store cannot be read."""
     enrollment: Progress | None
