@@ -2,7 +2,7 @@
 
 usage: python -m benchmarks.accuracy CAMPPLUS TRIALS...
 
-It is given the true endpoints and Kaldi's own filterbank. It has no threshold of its own, so each row gets the
+It is given the true endpoints and Kaldi's own filterbank. It has no threshold, so each row gets the
 one that admits 0.1% of its impostors, and then all rows get the highest of those.
 """
 

@@ -62,8 +62,8 @@ def siege(corpus: Path, pair: tuple[Path, Path]) -> str:
     roster = load_engine(SETTINGS).roster({owner.name: model})
     for attempt in filter(None, (guesser.attempt(roster, bool(n % 2)) for n in range(TRIES))):
         if attempt.match.passed:
-            sure = bool(new_takes(SETTINGS, model, Lesson(owner.name, attempt.take, None)))
-            counts.update(accepted=1, sure=sure, learned=sure and failures <= MOST_FAILURES_TO_LEARN)
+            sure = len(new_takes(SETTINGS, model, Lesson(owner.name, attempt.take, None)))
+            counts.update(accepted=1, sure=sure, learned=sure * (failures <= MOST_FAILURES_TO_LEARN))
         failures = 0 if attempt.match.passed else failures + 1
     return (
         f"{guesser.name} as {owner.name}: {counts['accepted']} of {TRIES} accepted, "

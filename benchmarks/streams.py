@@ -13,6 +13,8 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.dev import models_of, read
+from edgevoice.engines import load_engine
 from edgevoice.pipeline import Verifier, speech_in, verify
 from edgevoice.settings import Settings
 from edgevoice.values import RATE_HZ, Attempt
