@@ -41,8 +41,8 @@ OTHER_PHRASES = 0.002
 """Of the owner's, in the worst setting. The limit is 0.005."""
 FEWEST_OTHER_PHRASES = 70
 """In a smaller setting, one trial would decide."""
-OTHER_VOICES_ANSWERS = 2e-3
-"""In the worst setting. The passphrase must have passed as well."""
+OTHER_VOICES_ANSWERS, ANSWER_CAUTION = 2e-3, 4
+"""In the worst setting, and how many times fewer to aim at. The passphrase must have passed as well."""
 HONEST_TAKES_DOUBTED = 0.05
 ANY_PHRASE = WeightedSum(0.0, {}, {})
 
@@ -56,6 +56,7 @@ def voice_calibration(table: Table, rounds: Sequence[Measured], answers, scorer:
     )
     near, standard = thresholds.pop("near"), thresholds["standard"]
     answer = max(tail(np.array(list(map(score, channel))), OTHER_VOICES_ANSWERS) for channel in answers)
+    answer += rise * float(np.log(ANSWER_CAUTION))
     honest = [
         split_by_voice(takes)[0]
         for each in rounds

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
+from edgevoice.dsp import dtw
 from edgevoice.dsp.frames import FRAME
-from edgevoice.engines.fused.encoder import DELAY, FLUSH, SPEECH
+from edgevoice.engines.fused.encoder import DELAY, FLUSH
 from edgevoice.engines.fused.excerpts import Excerpts
-from edgevoice.engines.fused.parts import Candidate
-from edgevoice.engines.fused.phrase.search import Search
+from edgevoice.engines.fused.phrase.alignment import levels_db, spoken_rows
 from edgevoice.engines.fused.phrase.spotter import DtwSpotter
-from edgevoice.engines.fused.phrase.streaming_dtw import Templates
 from edgevoice.engines.fused.scoring import Scoring
 from edgevoice.engines.fused.trial import Enrolled, Trial
 from edgevoice.engines.protocol import Model
@@ -19,7 +19,6 @@ from edgevoice.values import Floats, Samples, Utterance
 
 STRAY_ROWS = 15
 """Speech allowed around the answer: a breath or a cough, but less than a digit."""
-DIGIT_COST, OVERLAP = 0.4, 0.3
 
 
 class FusedDigitChecker:
@@ -46,10 +45,18 @@ class FusedDigitChecker:
         trial = self.trial(model, digits, audio, self._scoring.voice.answer_thresholds[security])
         if not trial or not trial.match().passed:
             return False
-        encoder = self._scoring.encoder
-        every = Templates([model[f"{digit}phrase"] for digit in range(10)], encoder.phrase)
-        rows = encoder.encode(audio)
-        return _stray_rows(rows, trial.candidate) <= STRAY_ROWS and _transcribed(every, rows) == list(digits)
+        encoder, candidate = self._scoring.encoder, trial.candidate
+        rows, templates = encoder.encode(audio), [model[f"{digit}phrase"] for digit in range(10)]
+        spoken = spoken_rows(rows, levels_db(audio, len(rows)))
+        path = candidate.end // FRAME + DELAY - len(candidate.rows) + candidate.path
+        # Each digit's sound runs to the middle of the gap before the next.
+        firsts = np.cumsum([len(templates[digit]) for digit in digits[:-1]])
+        sounds = np.split(spoken, np.searchsorted(spoken, (path[firsts - 1] + path[firsts]) / 2))
+        said = (
+            _is_only(digit, templates, rows[at, encoder.phrase])
+            for digit, at in zip(digits, sounds, strict=True)
+        )
+        return all(said) and _longest_run(np.setdiff1d(spoken, path)) <= STRAY_ROWS
 
     def trial(self, model: Model, digits: Sequence[int], audio: Samples, threshold: float) -> Trial | None:
         """The closest match to those digits, said one after another."""
@@ -63,24 +70,14 @@ class FusedDigitChecker:
         return Trial(enrolled, candidate, Excerpts(), threshold) if candidate else None
 
 
-def _stray_rows(rows: Floats, candidate: Candidate) -> int:
-    """The longest run of speech that no digit accounts for."""
-    stray = rows[:, SPEECH] > 0.5
-    stray[candidate.end // FRAME + DELAY - len(candidate.rows) + candidate.path] = False
-    breaks = np.flatnonzero(~np.pad(stray, 1))
-    return int(np.diff(breaks).max()) - 1
-
-
-def _transcribed(templates: Templates, rows: Floats) -> list[int]:
-    """The digits heard, whatever was asked: the closest matches that do not overlap, in the order said."""
-    matches = sorted(
-        (float(ending.peaks[digit]), int(ending.starts[digit]), ending.row + 1, digit)
-        for ending in Search(templates).push(rows)
-        for digit in np.flatnonzero(ending.peaks < DIGIT_COST).tolist()
+def _is_only(digit: int, templates: Sequence[Floats], sound: Floats) -> bool:
+    """The digit fits better than any other does, and better than it does with another before or after it."""
+    own, others = templates[digit], [*templates[:digit], *templates[digit + 1 :]]
+    pairs = [np.concatenate(pair) for other in templates for pair in ((own, other), (other, own))]
+    return len(sound) > 0 and dtw.distance(own, sound) < min(
+        dtw.distance(rival, sound) for rival in others + pairs
     )
-    taken, heard = np.zeros(len(rows), bool), []
-    for _, first, stop, digit in matches:
-        if taken[first:stop].mean() < OVERLAP:
-            taken[first:stop] = True
-            heard.append((first, digit))
-    return [digit for _, digit in sorted(heard)]
+
+
+def _longest_run(rows: NDArray[np.intp]) -> int:
+    return max(map(len, np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1)))

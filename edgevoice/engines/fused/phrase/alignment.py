@@ -28,7 +28,7 @@ class AlignedTakes:
         self.samples = takes
         self.rows = [encoder.encode(samples) for samples in takes]
         levels = [levels_db(samples, len(rows)) for samples, rows in zip(takes, self.rows, strict=True)]
-        self.spoken = list(map(_spoken, self.rows, levels))
+        self.spoken = list(map(spoken_rows, self.rows, levels))
         self._agreed: slice | NDArray[np.bool_] = slice(None)
         said = [rows[at, encoder.phrase] for rows, at in zip(self.rows, self.spoken, strict=True)]
         phrase = sorted(said, key=len)[(len(takes) - 1) // 2]
@@ -63,7 +63,7 @@ def levels_db(samples: Samples, rows: int, lead_rows: int = DELAY) -> Floats:
     return np.asarray(10 * np.log10(powers / quantile(powers, 0.97)), np.float32)
 
 
-def _spoken(rows: Floats, levels: Floats) -> NDArray[np.intp]:
+def spoken_rows(rows: Floats, levels: Floats) -> NDArray[np.intp]:
     """The rows in which the user speaks. Loudness stands in where a thin microphone misleads the encoder."""
     speech = rows[:, SPEECH] >= min(0.5, rows[:, SPEECH].max())
     speech |= levels > max(PLAIN_DB, quantile(levels, 0.15) + CLEAR_OF_FLOOR_DB)
