@@ -1,12 +1,15 @@
-"""Turns lessons into takes and models on a thread of its own, so that no decision waits for it."""
+"""Turns lessons into takes in another process, so that no decision waits and the lock stays small."""
 
 import logging
+import os
 import queue
 import threading
 import time
 from contextlib import suppress
+from pathlib import Path
 
-from edgevoice.adapters.store import Store
+from edgevoice.adapters.fresh_process import in_fresh_process
+from edgevoice.adapters.store import Store, User
 from edgevoice.adapters.store.recipes import enrolled_model, recipes_for
 from edgevoice.adapters.throttle import Throttle
 from edgevoice.engines import load_engine
@@ -15,7 +18,7 @@ from edgevoice.events import Lesson
 from edgevoice.learning import MOST_LEARNED, new_takes, varied
 from edgevoice.settings import Settings
 
-MOST_WAITING = 4
+MOST_WAITING, LONGEST_S = 4, 300
 REFRESH_S = 86_400
 """Once a user's set is full it changes no more often, which spares the CPU and the card."""
 
@@ -58,8 +61,16 @@ class Learner:
         fresh = user.learned >= MOST_LEARNED and abs(time.time() - user.learned_s) < REFRESH_S
         if fresh or store.original.key():  # The next mirroring would undo it.
             return
-        if takes := new_takes(settings, enrolled_model(store, settings, user), lesson):
-            learned = varied(store.enrollment(user.name).learned, takes)
-            recipes = recipes_for(settings, digits=False)
-            store.set_learned(user, learned, recipes)
-            log.info("learned from an accept; that user has %d learned takes", len(learned))
+        if count := in_fresh_process(learn, settings, store.directory, user, lesson, longest_s=LONGEST_S):
+            log.info("learned from an accept; that user has %d learned takes", count)
+
+
+def learn(settings: Settings, directory: Path, user: User, lesson: Lesson) -> int:
+    """Gives how many learned takes the user now has, or 0 if there was nothing to learn."""
+    os.nice(10)
+    store = Store(directory)
+    if not (takes := new_takes(settings, enrolled_model(store, settings, user), lesson)):
+        return 0
+    learned = varied(store.enrollment(user.name).learned, takes)
+    store.set_learned(user, learned, recipes_for(settings, digits=False))
+    return len(learned)

@@ -36,7 +36,7 @@ def learned(cli, owner_store):
 
 
 def test_accepts_become_a_bounded_set_beside_the_enrolled_takes(owner_store, learned):
-    rig, enrolled = Rig(owner_store), Store(owner_store).stored_takes("owner").phrase
+    rig, enrolled = Rig(owner_store, learning=Learning()), Store(owner_store).stored_takes("owner").phrase
     for take in range(3, 10):
         rig.hear(speak(take=take))
     assert (rig.verdicts, learned()) == (["owner"] * 7, MOST_LEARNED)
@@ -54,7 +54,7 @@ def test_backups_forgetting_and_replacing_cover_learned_takes(cli, owner_store, 
         return cli("verify", *take_files(tmp_path, takes=[4]), "--json", "--store", store).rows[0]["score"]
 
     before, copy = score(owner_store), tmp_path / "copy"
-    Rig(owner_store).hear(speak(take=3))
+    Rig(owner_store, learning=Learning()).hear(speak(take=3))
     (take,) = Store(owner_store).stored_takes("owner").learned
     cli("export", tmp_path / "backup", "--store", owner_store)
     cli("import", tmp_path / "backup", "--store", copy)
@@ -84,7 +84,7 @@ def test_a_lesson_is_judged_against_the_enrolled_takes(owner_store, take, miss, 
 def test_learned_takes_cannot_vouch_for_another_voice(owner_store, learned):
     store = Store(owner_store)
     store.set_learned(store.user("owner"), [take_of(speak(voice=GUEST, take=take)) for take in range(4)], [])
-    rig = Rig(owner_store)
+    rig = Rig(owner_store, learning=Learning())
     rig.hear(speak(voice=GUEST, take=5))
     assert (rig.verdicts, learned()) == (["owner"], 4)
 

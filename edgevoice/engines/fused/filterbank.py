@@ -5,6 +5,8 @@ import numpy as np
 from edgevoice.values import RATE_HZ, Floats, Samples
 
 WINDOW, HOP, SIZE, BANDS = 400, 160, 512, 80
+BLOCK = 64
+"""Frames transformed at once, which bounds the memory."""
 PRE_EMPHASIS = np.float32(0.97)
 LEAST_POWER = np.finfo(np.float32).eps
 
@@ -19,8 +21,13 @@ def mel_powers(samples: Samples) -> Floats:
     """By frame and band."""
     samples = np.pad(samples, (0, max(WINDOW - len(samples), 0)))
     frames = np.lib.stride_tricks.sliding_window_view(samples, WINDOW)[::HOP]
+    return np.concatenate([_powers(frames[at : at + BLOCK]) for at in range(0, len(frames), BLOCK)])
+
+
+def _powers(frames: Floats) -> Floats:
     frames = frames - frames.mean(axis=1, keepdims=True)
     frames -= PRE_EMPHASIS * np.hstack((frames[:, :1], frames[:, :-1]))
-    spectrum = np.fft.rfft(frames * _POVEY_WINDOW, SIZE)
+    # Unless it is asked to scale, numpy transforms in doubles.
+    spectrum = np.fft.rfft(frames * _POVEY_WINDOW, SIZE, norm="forward") * SIZE
     powers: Floats = (np.square(spectrum.real) + np.square(spectrum.imag)) @ _TRIANGLES
     return powers.clip(LEAST_POWER)

@@ -119,7 +119,9 @@ class FusedListener:
         if lineup.closest.start < self._opened_to:
             return earlier
         if lineup.closest.start >= self._reported_to:
-            self._held.append(lineup)
+            # Each holds its own rows, so only those that might yet be reported are kept.
+            best = self._best_held()
+            self._held = [*(held for held in self._held if held in (best, self._deferred)), lineup]
         if not lineup.said:
             return earlier
         if not self._excerpts.would_spend_the_last(lineup.closest):
@@ -141,15 +143,17 @@ class FusedListener:
 
     def _settle(self) -> list[Match]:
         """Report the best ending of a try that did not open."""
-        held, self._held = self._held, []
-        scored = [lineup for lineup in held if lineup.scored]
-        if not scored and (unsaid := [lineup for lineup in held if not lineup.said]):
-            scored = [min(unsaid, key=lambda lineup: lineup.closest.measures["cost"])]
-        best = max(scored, key=lambda lineup: lineup.match.score, default=None)
+        best, self._held = self._best_held(), []
         if not best:
             return []
         self._reported_to = best.middle
         return [best.match]
+
+    def _best_held(self) -> Lineup | None:
+        if scored := [lineup for lineup in self._held if lineup.scored]:
+            return max(scored, key=lambda lineup: lineup.match.score)
+        unsaid = (lineup for lineup in self._held if not lineup.said)
+        return min(unsaid, key=lambda lineup: lineup.closest.measures["cost"], default=None)
 
     def _sharers(self, ending: Ending) -> list[str]:
         said = np.flatnonzero(ending.costs < min(ending.costs.min() + SHARED_PHRASE, WORTH_JUDGING))

@@ -58,14 +58,14 @@ class BuiltinScorer:
         model = {"spectrum": spectra.mean(axis=0), "weight": weight[:, 0]}
         doors = [at_a_door(samples, rng) for samples in takes.samples]
         for band, channel in _channels(voice).items():
-            clean, noisy = ([encoder.encode(channel(x)) for x in group] for group in (takes.samples, doors))
-            voices, at_door = (
-                takes.warped(unit(r[:, encoder.voice]) for r in rows) for rows in (clean, noisy)
+            # One take's rows at a time, as they are large.
+            clean = map(encoder.encode, map(channel, takes.samples))
+            voices, details = zip(
+                *((unit(r[:, encoder.voice]), self._detail(r, band)) for r in clean), strict=True
             )
-            model[f"{band}.voice"] = unit(voices.sum(axis=0) + at_door.sum(axis=0))
-            model[f"{band}.detail"] = standardised(takes.warped(self._detail(r, band) for r in clean)).mean(
-                axis=0
-            )
+            at_door = takes.warped(unit(encoder.encode(channel(x))[:, encoder.voice]) for x in doors)
+            model[f"{band}.voice"] = unit(takes.warped(voices).sum(axis=0) + at_door.sum(axis=0))
+            model[f"{band}.detail"] = standardised(takes.warped(details)).mean(axis=0)
         return {name: array.astype(np.float16) for name, array in model.items()}
 
     def measure(self, model: Model, candidate: Candidate, excerpt: Excerpt) -> Measures:
