@@ -1,11 +1,12 @@
 """What the guard asks the daemon to publish, play or save. Nothing that is published holds audio."""
 
-from typing import Annotated, Literal, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias
 
 import msgspec
 from msgspec import Meta, Struct
 
-from edgevoice.values import Hint, Utterance
+if TYPE_CHECKING:  # A subscriber needs no numpy.
+    from edgevoice.values import Hint, Utterance
 
 Reason: TypeAlias = Literal[
     "match",
@@ -61,15 +62,15 @@ class Outcome(Struct, frozen=True):
     """A `try` said a passphrase and was rejected. `noise` is any other sound."""
     user: str | None
     """Whose voice passed, whether or not they were let in."""
-    hint: Hint | None = None
+    hint: "Hint | None" = None
 
 
 class Lesson(Struct, frozen=True):
     """An accepted try that might be learned from, and the near miss just before it."""
 
     user: str
-    take: Utterance
-    miss: Utterance | None
+    take: "Utterance"
+    miss: "Utterance | None"
 
 
 class NearMiss(Struct, frozen=True):
@@ -78,7 +79,7 @@ class NearMiss(Struct, frozen=True):
     user: str
     id: str
     time: str
-    take: Utterance
+    take: "Utterance"
     keep_h: int
 
 

@@ -103,7 +103,7 @@ def test_those_results_are_the_python_references(results):
     lengths = [1, 2, 15, 16, 17, 50]
     distances = [
         signal_references.dtw_distance(
-            noise(n * dims, 1).reshape(n, dims), noise(m * dims, 2).reshape(m, dims), noise(dims, 3) + 1, band
+            noise(n * dims, 1).reshape(n, dims), noise(m * dims, 2).reshape(m, dims), band
         )
         for n, m, dims, band in product(lengths, lengths, [1, 2, 9], [None, 1, 6])
     ]
