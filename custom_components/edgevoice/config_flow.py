@@ -1,5 +1,6 @@
 """Finds a lock on MQTT, and pairs with it by a code that only the lock's own command line gives."""
 
+import asyncio
 from typing import Any
 
 import probatio
@@ -8,12 +9,15 @@ from homeassistant.config_entries import SOURCE_RECONFIGURE, ConfigEntry, Config
 from homeassistant.const import CONF_CODE, CONF_DEVICE
 from homeassistant.core import callback
 from homeassistant.exceptions import HomeAssistantError, ServiceValidationError
+from homeassistant.helpers import entity_registry as er
 from homeassistant.helpers.service_info.mqtt import MqttServiceInfo
 
 from .channel import Channel
 from .const import CONF_LOCK_KEY, CONF_PRIVATE_KEY, DOMAIN
 from .protocol import DEVICE_NAME, Pairing, parse_code
 from .users_flow import UsersFlow
+
+WITHDRAWAL_POLLS, POLL_S = 60, 0.05
 
 
 class PairingFlow(ConfigFlow, domain=DOMAIN):
@@ -77,7 +81,18 @@ class PairingFlow(ConfigFlow, domain=DOMAIN):
         channel = Channel(self.hass, pairing)
         async with channel.opened():
             report = await channel.async_ask(pairing.action)
+        await self._async_wait_for_withdrawal()
         data = {CONF_DEVICE: self._device, CONF_LOCK_KEY: report.key, CONF_PRIVATE_KEY: pairing.private_key}
         if self.source == SOURCE_RECONFIGURE:
             return self.async_update_reload_and_abort(self._get_reconfigure_entry(), data=data)
         return self.async_create_entry(title=f"edgevoice {self._device}", data=data)
+
+    async def _async_wait_for_withdrawal(self) -> None:
+        """A paired lock withdraws its plain entities. Ours want their ids, and would be given a `_2`."""
+        entities, prefix = er.async_get(self.hass).entities, f"{DOMAIN}_{self._device}_"
+        for _ in range(WITHDRAWAL_POLLS):
+            await asyncio.sleep(POLL_S)
+            if not any(
+                e.platform == mqtt.DOMAIN and e.unique_id.startswith(prefix) for e in entities.values()
+            ):
+                return
