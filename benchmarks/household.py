@@ -45,7 +45,8 @@ def fill(folder: Path, users: int) -> Store:
     store.memory.record([outcome("0")])
     with closing(sqlite3.connect(store.file)) as connection, connection:
         connection.executemany(
-            "INSERT INTO history SELECT NULL, device, kind, user, data FROM history LIMIT 1", [()] * ENTRIES
+            "INSERT INTO history SELECT NULL, device, kind, user, data, hint FROM history LIMIT 1",
+            [()] * ENTRIES,
         )
     return store
 
