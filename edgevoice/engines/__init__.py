@@ -1,6 +1,7 @@
 """Engines turn utterances into scores. Each is imported only when it is used, and only from here."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -46,6 +47,13 @@ def most_redundant(takes: Sequence[Utterance]) -> int:
     from edgevoice.engines.fused import advice
 
     return advice.most_redundant(_scoring(None), takes)
+
+
+def one_recording() -> AbstractContextManager[None]:
+    """For putting one recording to many rosters: they share its speaker embedding, as users of one do."""
+    from edgevoice.engines.fused.excerpts import shared_excerpts
+
+    return shared_excerpts()
 
 
 @cache

@@ -12,7 +12,7 @@ from edgevoice.errors import EdgevoiceError
 from edgevoice.evaluation.layout import QUIET, Identity, Note, Protocol, Takes, arrange
 from edgevoice.evaluation.metrics import Result, summarise
 from edgevoice.evaluation.report import Report
-from edgevoice.evaluation.trials import Batch, Engines, Enrolled, Examiner, Read, Tested, enroll
+from edgevoice.evaluation.trials import Batch, Engines, Enrolled, Examiner, Read, Tested, batches_of, enroll
 from edgevoice.settings import Settings
 
 Spread: TypeAlias = Callable[[str, Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
@@ -41,7 +41,7 @@ def evaluate(
     everyone: dict[Identity, Enrolled] = dict(zip(groups, outcomes, strict=True))
     skipped += [note for outcome in everyone.values() for note in outcome.skipped]
     enrolled = {identity: outcome for identity, outcome in everyone.items() if outcome.tests}
-    batches = [Batch(who, *tests) for who, outcome in enrolled.items() for tests in outcome.tests.items()]
+    batches = [batch for who, outcome in enrolled.items() for batch in batches_of(who, outcome, protocol)]
     examiner = Examiner(settings, read, engines, protocol, enrolled)
     tested: list[Tested] = list(spread("Testing", examiner.test, batches))
     skipped += [note for outcome in tested for note in outcome.skipped]

@@ -1,4 +1,4 @@
-"""Enrols and tests through the real pipeline. Each file is read, and its features computed, once."""
+"""Enrols and tests through the real pipeline. Each test file is read once, and embedded once."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from edgevoice.adapters.store.records import StoredTake
+from edgevoice.engines import one_recording
 from edgevoice.engines.protocol import Engine, Model, Roster
 from edgevoice.enrollment import Flaw
 from edgevoice.errors import AudioError, EnrollmentError
@@ -22,6 +23,8 @@ from edgevoice.take_selection import Recording, agreeing_takes, usable_takes
 from edgevoice.values import Chunk, Match, Utterance
 
 WRONG_PHRASE_TAKES = 2
+BATCH_TAKES = 10
+"""Few, so that a folder of few speakers still fills every core, and its progress shows."""
 
 Read: TypeAlias = Callable[[PurePath], Recording]
 """Raises AudioError."""
@@ -41,11 +44,12 @@ class Enrolled:
 
 @dataclass(frozen=True, slots=True)
 class Batch:
-    """One speaker's test takes of one phrase in one condition."""
+    """Some of one speaker's test takes of one phrase in one condition."""
 
     identity: Identity
     condition: str
     paths: list[PurePath]
+    wrong_phrase_takes: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +77,14 @@ def enroll(settings: Settings, read: Read, engines: Engines, takes: Takes) -> En
     except EnrollmentError as error:
         return Enrolled({}, tests, len(heard), skipped, causes[-1] if causes else str(error))
     return Enrolled(models, tests, len(heard), skipped)
+
+
+def batches_of(identity: Identity, enrolled: Enrolled, protocol: Protocol) -> Iterator[Batch]:
+    for condition, paths in enrolled.tests.items():
+        # A protocol that stops after a few takes must find out which are readable.
+        size = len(paths) if protocol.test_takes else BATCH_TAKES
+        for first in range(0, len(paths), size):
+            yield Batch(identity, condition, paths[first : first + size], 0 if first else WRONG_PHRASE_TAKES)
 
 
 class Examiner:
@@ -104,6 +116,7 @@ class Examiner:
 
     def test(self, batch: Batch) -> Tested:
         speaker, phrase = own = batch.identity
+        # The owner's claim is first, so that the span that is embedded is the one that `verify` would embed.
         claims = {own: Kind.OWNER} | {i: Kind.IMPOSTOR for i in self._by_phrase[phrase] if i != own}
         wrong = {i: Kind.WRONG_PHRASE for i in self._by_speaker[speaker] if i != own}
         rows: dict[str, list[tuple[Any, ...]]] = {name: [] for name in self._engines}
@@ -111,9 +124,10 @@ class Examiner:
         files = 0
         for _, recording in islice(_readable(self._read, batch.paths, skipped), self._protocol.test_takes):
             speech = speech_in(self._settings.endpoints, *recording)
-            tried = claims | wrong if files < WRONG_PHRASE_TAKES else claims
-            for name in self._engines:
-                rows[name] += self._rows(name, speech, tried)
+            tried = claims | wrong if files < batch.wrong_phrase_takes else claims
+            with one_recording():
+                for name in self._engines:
+                    rows[name] += self._rows(name, speech, tried)
             files += 1
         return Tested({name: np.array(found, TRIAL) for name, found in rows.items()}, files, skipped)
 

@@ -1,16 +1,23 @@
+import multiprocessing
 import os
+import pty
 import shutil
+import subprocess
 from collections import Counter
+from contextlib import suppress
 from html.parser import HTMLParser
 from pathlib import PurePath
 
 import numpy as np
 import pytest
+from fixtures.daemon import EDGEVOICE
 from fixtures.stores import run_cli
 from fixtures.voices import GUEST, OTHER_PHRASE, OWNER, PHRASE, RATE_HZ, STRANGER, save, speak
 
 from edgevoice.adapters.audio_files import read_audio
+from edgevoice.adapters.speaker_model import load_network
 from edgevoice.adapters.workers import on_all_cores
+from edgevoice.engines.fused import FusedEngine, shipped_scoring
 from edgevoice.engines.symbolic.engine import SymbolicEngine
 from edgevoice.errors import EdgevoiceError
 from edgevoice.evaluation.layout import PROTOCOLS
@@ -108,6 +115,10 @@ def test_a_preset_sets_the_takes_and_the_engine(cli, clean, preset, owner_trials
     assert (result["engine"], result["trials"]["owner"]) == (preset, owner_trials)
 
 
+def one_by_one(_stage, work, jobs):
+    return map(work, jobs)
+
+
 def test_each_file_is_read_once_and_its_features_computed_once(clean):
     counts = Counter()
 
@@ -122,8 +133,63 @@ def test_each_file_is_read_once_and_its_features_computed_once(clean):
 
     paths = [path.relative_to(clean) for path in clean.rglob("*.wav")]
     engines = {"symbolic": Counting("standard")}
-    evaluate(Settings(), paths, read, engines, PROTOCOLS["lock"], lambda _, work, jobs: map(work, jobs))
+    evaluate(Settings(), paths, read, engines, PROTOCOLS["lock"], one_by_one)
     assert counts == {"features": len(paths), **dict.fromkeys(paths, 1)}
+
+
+def test_a_test_file_is_embedded_once_however_many_claims_it_is_put_to(clean, campplus):
+    network, runs, reading = load_network(campplus), Counter(), [None]
+    scoring = shipped_scoring(lambda frames: runs.update(reading[-1:]) or network(frames))
+
+    def read(path):
+        reading.append(path)
+        return read_audio(clean / path)
+
+    paths = [path.relative_to(clean) for path in clean.glob("*/gate/*.wav")]
+    engines = {"fused": FusedEngine(scoring, "standard")}
+    report = evaluate(Settings(), paths, read, engines, PROTOCOLS["lock"], one_by_one)
+    assert report.results[0].trials["impostor"] == 18
+    assert [runs[path] for path in paths if path.stem in "345"] == [1] * 9
+
+
+def test_one_speakers_many_takes_are_several_jobs_and_each_is_tried_once(folder):
+    for copy in range(6, 28):
+        shutil.copy(folder / "ann/gate/5.wav", folder / f"ann/gate/{copy}.wav")
+    jobs_of = {}
+
+    def spread(stage, work, jobs):
+        jobs_of[stage] = len(jobs)
+        return map(work, jobs)
+
+    paths = [path.relative_to(folder) for path in folder.glob("ann/*/*.wav")]
+    engines = {"symbolic": SymbolicEngine("standard")}
+    report = evaluate(
+        Settings(), paths, lambda path: read_audio(folder / path), engines, PROTOCOLS["lock"], spread
+    )
+    assert jobs_of == {"Enrolling": 2, "Testing": 3 + 1}
+    assert report.results[0].trials == {"owner": 25 + 3, "impostor": 0, "wrong_phrase": 4}
+
+
+def test_every_core_has_a_worker(monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1, 2})
+    all_three = multiprocessing.Barrier(3)
+    assert sorted(on_all_cores(lambda _: all_three.wait(60), range(3))) == [0, 1, 2]
+
+
+def test_progress_shows_on_a_terminal_and_nowhere_else(cli, clean):
+    (screen, terminal), shown = pty.openpty(), b""
+    with subprocess.Popen(
+        [*EDGEVOICE, "evaluate", clean, *SYMBOLIC], stdout=subprocess.DEVNULL, stderr=terminal
+    ):
+        os.close(terminal)
+        with suppress(OSError):  # How a terminal says that its last writer has gone.
+            while more := os.read(screen, 4096):
+                shown += more
+    os.close(screen)
+    frames = shown.decode().split("\r")
+    for stage in ("Enrolling", "Testing"):
+        assert all(any(stage in frame and share in frame for frame in frames) for share in ("50%", "100%"))
+    assert "Testing" not in cli("evaluate", clean, *SYMBOLIC).err
 
 
 class Page(HTMLParser):
