@@ -1,4 +1,4 @@
-# A lock whose microphone is a camera's or doorbell's stream. See docs/container.md.
+# A lock whose microphone is a camera's or doorbell's stream. See docs/install.md.
 FROM docker.io/library/debian:bookworm-slim AS base
 RUN apt-get update \
     && apt-get install -y --no-install-recommends ca-certificates python3 tzdata \

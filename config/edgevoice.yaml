@@ -5,7 +5,8 @@
 # Names this lock in MQTT topics (edgevoice/<device>/...). Up to 64 letters, digits, - and _.
 device: door
 
-# The folder of enrolled users. null: ~/.local/share/edgevoice. The service uses /var/lib/edgevoice.
+# The folder of enrolled users. null: $XDG_DATA_HOME/edgevoice, which is usually ~/.local/share/edgevoice.
+# The service uses /var/lib/edgevoice. An existing folder that holds other files keeps its mode.
 store: null
 
 # fused, tespap or symbolic. Only fused is accurate enough for a door. All use the same enrolments.
@@ -16,6 +17,7 @@ security: standard
 
 # What scores the voice. auto: CAM++ once `edgevoice model fetch` has installed it, or else the built-in scorer.
 # builtin: always that one. Or the path of the CAM++ file. EDGEVOICE_SPEAKER_MODEL overrides this.
+# A model that is missing, damaged or not CAM++ is an error, never a fallback.
 speaker_model: auto
 
 microphone:
@@ -31,11 +33,14 @@ microphone:
   ca_file: null
 
 sounds:
-  # Play a sound on each accept and reject, on being armed, and during a lockout.
+  # Play a sound on each accept and reject, on being armed, and during a lockout. They never count as a try.
+  # With sounds or the challenge on, the lock uses more CPU under speech, so that its timing hints at nothing.
   enabled: false
   # The output for sounds and challenge prompts, from `edgevoice devices`. null: the system's default.
+  # If it is missing, that is logged and prompts still go out over MQTT. It is found once plugged in, but starts
+  # each sound more slowly until a restart. Spoken prompts need espeak-ng.
   speaker: null
-  # Audio files to play. null: the built-in tones.
+  # Audio files of up to 5 s. null: a rising pair of tones, a falling pair, one high tone and four low ones.
   accept: null
   reject: null
   armed: null
@@ -54,19 +59,22 @@ tespap:
   threshold: th2
 
 mqtt:
-  # mqtt://HOST[:PORT], mqtts://HOST[:PORT] or none.
+  # mqtt://HOST[:PORT], mqtts://HOST[:PORT] or none. It must speak MQTT 5, and the URL must hold no login.
   broker: mqtt://localhost:1883
   username: null
   # A file that holds only the password. null: the systemd credential `mqtt-password`, if there is one.
+  # The unit loads that from /etc/edgevoice/mqtt-password, which can then be root's alone.
   password_file: null
   # For mqtts://, the authority that signed the broker's certificate. null: those that the system trusts.
+  # Name a home-made one here: from Python 3.13, the system's list must have every X.509 extension.
   ca_file: null
-  # This lock's own certificate and key, if the broker asks for them.
+  # This lock's own certificate and unencrypted key, if the broker asks for them.
   cert_file: null
   key_file: null
   # Permit mqtt:// to another machine. Anyone on that network could then read the login.
   allow_plaintext: false
-  # Announce the lock to Home Assistant, under this topic prefix.
+  # Announce the lock to Home Assistant, under this topic prefix. To remove it there, set false,
+  # restart, and delete the device.
   home_assistant: true
   discovery_prefix: homeassistant
 
@@ -89,6 +97,7 @@ learning:
 
 near_misses:
   # Keep the audio of the last five tries that nearly passed, for `inspect --last` and `enroll --add --last`.
+  # It is in no backup. A running lock erases it within ten minutes of expiry, and on starting with this off.
   enabled: false
   # For this many hours (1-168).
   keep_h: 24
@@ -110,6 +119,10 @@ arming:
 # Limits that no command can loosen. For everyday rules use `edgevoice access NAME`, which needs no restart.
 # A user may have `hours` (in this machine's time zone), `starts` and `expires` (the first and last days),
 # `suspended`, `doors` (a list of devices) and their own `security`.
+# If their rule gives a level too, the stricter holds. The tespap and symbolic engines ignore it.
+# `hours: []` allows no hour. Quote hours that hold a comma, or YAML cuts them into pieces, which are refused.
+# An empty user or key is an error, since a slip would lift a guest's limits. Names match in any case, and
+# one that matches nobody limits nobody: the lock, `users` and `doctor` point it out.
 access:
 #  cleaner:
 #    hours:

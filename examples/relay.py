@@ -1,4 +1,4 @@
-"""Pulse a relay for each fresh, signed accept. docs/mqtt.md has the set-up.
+"""Pulse a relay for each fresh, signed accept. docs/relay.md has the set-up.
 
 python relay.py --config relay.yaml --pin 17 --user alice
 """

@@ -1,4 +1,4 @@
-"""The lock's signed messages, as its docs/protocol.md and docs/mqtt.md define them. No I/O and no clock.
+"""The lock's signed messages, as its docs/mqtt.md defines them. No I/O and no clock.
 
 A message counts only if the lock signed it, in the run that last answered us, and after the last one of its
 kind. So nothing from before a restart of either side can be played again, whatever the clocks say.

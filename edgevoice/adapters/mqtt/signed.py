@@ -1,4 +1,4 @@
-"""What a lock and its paired controller say to each other. docs/protocol.md defines it. No I/O."""
+"""What a lock and its paired controller say to each other. docs/mqtt.md defines it. No I/O."""
 
 import hashlib
 import hmac

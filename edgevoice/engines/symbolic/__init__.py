@@ -1,4 +1,4 @@
-"""Angadi and Hatture's symbolic voiceprint. docs/symbolic.md explains how the paper was read."""
+"""Angadi and Hatture's symbolic voiceprint. docs/papers.md explains how the paper was read."""
 
 from edgevoice.engines.symbolic.engine import SymbolicEngine
 from edgevoice.settings import Settings
