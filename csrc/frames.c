@@ -20,8 +20,8 @@ EV_INLINE void butterfly(float *restrict a_re, float *restrict a_im, float *rest
 }
 
 /* A real transform by a complex one of half the size: even samples are real, odd ones imaginary. */
-EV_HOT static void lane_powers(const ev_filterbank *bank, const float *samples, int32_t hops, lanes *restrict re,
-                               lanes *restrict im, lanes *restrict bins, lanes *restrict bands)
+EV_HOT static void lane_powers(const ev_filterbank *bank, const float *samples, const float *offsets, int32_t hops,
+                               lanes *restrict re, lanes *restrict im, lanes *restrict bins, lanes *restrict bands)
 {
     const int32_t half = bank->size / 2;
     memset(re, 0, sizeof(lanes) * half);
@@ -30,8 +30,8 @@ EV_HOT static void lane_powers(const ev_filterbank *bank, const float *samples, 
         const float even = bank->window[2 * pair], odd = bank->window[2 * pair + 1];
         const int32_t to = bank->reversed[pair];
         for (int32_t hop = 0; hop < hops; hop++) {
-            re[to][hop] = samples[hop * EV_FRAMES_HOP + 2 * pair] * even;
-            im[to][hop] = samples[hop * EV_FRAMES_HOP + 2 * pair + 1] * odd;
+            re[to][hop] = (samples[hop * EV_FRAMES_HOP + 2 * pair] - offsets[hop]) * even;
+            im[to][hop] = (samples[hop * EV_FRAMES_HOP + 2 * pair + 1] - offsets[hop]) * odd;
         }
     }
     for (int32_t span = 1, turn = half; span < half; span *= 2, turn /= 2)
@@ -86,13 +86,26 @@ EV_HOT static void lane_levels(const ev_filterbank *bank, int32_t hops, float *r
         EACH_LANE bands[band][lane] = logarithm(1 + bands[band][lane] * gains[lane]) * unit;
 }
 
+void ev_band_powers(const ev_filterbank *bank, const float *samples, const float *offsets, int32_t hops, float *scratch,
+                    float *powers)
+{
+    lanes *re = (lanes *)scratch, *im = re + bank->size / 2, *bins = im + bank->size / 2, *bands = bins + bank->size / 2;
+    for (; hops > 0; hops -= LANES, samples += LANES * EV_FRAMES_HOP, offsets += LANES) {
+        const int32_t used = hops < LANES ? hops : LANES;
+        lane_powers(bank, samples, offsets, used, re, im, bins, bands);
+        for (int32_t hop = 0; hop < used; hop++)
+            for (int32_t band = 0; band < bank->bands; band++)
+                *powers++ = bands[band][hop];
+    }
+}
+
 void ev_band_levels(const ev_filterbank *bank, const float *samples, int32_t frames, float *recent, float *scratch,
                     float *levels)
 {
     lanes *re = (lanes *)scratch, *im = re + bank->size / 2, *bins = im + bank->size / 2, *bands = bins + bank->size / 2;
     for (int32_t hops = 2 * frames; hops > 0; hops -= LANES, samples += LANES * EV_FRAMES_HOP) {
         const int32_t used = hops < LANES ? hops : LANES;
-        lane_powers(bank, samples, used, re, im, bins, bands);
+        lane_powers(bank, samples, (lanes){0}, used, re, im, bins, bands);
         lane_levels(bank, used, recent, bands);
         for (int32_t hop = 0; hop < used; hop += 2)
             for (int32_t band = 0; band < bank->bands; band++, levels += 2)

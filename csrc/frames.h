@@ -14,6 +14,12 @@ typedef struct {
     float floor, nepers;                     /* a level is log(1 + power / floor) / nepers */
 } ev_filterbank;
 
+/* For each hop, the band powers of the window that starts there, after that hop's offset is taken from its
+   samples. `powers` is [hops][bands], `samples` holds (hops - 1) * EV_FRAMES_HOP + window_size, and `scratch` is
+   as below. */
+void ev_band_powers(const ev_filterbank *bank, const float *samples, const float *offsets, int32_t hops, float *scratch,
+                    float *powers);
+
 /* For each hop, the band levels of the window that starts there. Powers are taken over the mean band power
    of the last EV_LEVEL_HOPS hops. Two hops make a frame, and `levels` is [frames][bands][2]. `samples` holds
    (2 * frames - 1) * EV_FRAMES_HOP + window_size; `recent` is the state, [EV_LEVEL_HOPS] and zero at first;

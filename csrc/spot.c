@@ -4,20 +4,37 @@
 #include "internal/simd.h"
 #include "spot.h"
 
-enum { LANES = 16, REACH = EV_SPOT_REACH };
+enum { LANES = 16, REACH = EV_SPOT_REACH, BATCH = EV_SPOT_BATCH };
 
-EV_INLINE void frame_costs(const float *restrict templates, int32_t cells, int32_t values,
-                           const float *restrict frame, float *restrict costs)
+/* For `frames` stream frames at once, so that many users' templates are read from memory less often.
+   Each frame's costs are `stride` apart. */
+EV_INLINE void frame_costs(const float *restrict templates, int32_t cells, int32_t values, const float *restrict stream,
+                           int32_t step, int frames, float *restrict costs, int32_t stride)
 {
     for (int32_t cell = 0; cell < cells; cell += LANES) {
-        float sums[LANES] = {0};
+        float sums[BATCH][LANES];
+        for (int frame = 0; frame < frames; frame++)
+            for (int lane = 0; lane < LANES; lane++)
+                sums[frame][lane] = 0;
         for (int32_t value = 0; value < values; value++, templates += LANES)
 #pragma GCC unroll 4
+            for (int frame = 0; frame < frames; frame++)
+#pragma GCC unroll 4
+                for (int lane = 0; lane < LANES; lane++)
+                    sums[frame][lane] += stream[frame * step + value] * templates[lane];
+        for (int frame = 0; frame < frames; frame++)
             for (int lane = 0; lane < LANES; lane++)
-                sums[lane] += frame[value] * templates[lane];
-        for (int lane = 0; lane < LANES; lane++)
-            costs[cell + lane] = 1 - sums[lane];
+                costs[frame * stride + cell + lane] = 1 - sums[frame][lane];
     }
+}
+
+EV_HOT static void stream_costs(const float *templates, int32_t cells, int32_t values, const float *stream, int32_t step,
+                                int32_t frames, float *costs, int32_t stride)
+{
+    for (; frames >= BATCH; frames -= BATCH, stream += BATCH * step, costs += BATCH * stride)
+        frame_costs(templates, cells, values, stream, step, BATCH, costs, stride);
+    for (; frames > 0; frames--, stream += step, costs += stride)
+        frame_costs(templates, cells, values, stream, step, 1, costs, stride);
 }
 
 typedef struct {
@@ -54,16 +71,15 @@ EV_INLINE void advance(const ev_spotter *spotter, int32_t length, const float *r
     }
 }
 
-EV_HOT static void push(const ev_spotter *spotter, const float *frame, float speech, int32_t now, float *mean_costs,
+EV_HOT static void push(const ev_spotter *spotter, const float *costs, float speech, int32_t now, float *mean_costs,
                         int32_t *starts)
 {
     const int32_t before = now % 2 * spotter->cells, after = spotter->cells - before;
-    frame_costs(spotter->templates, spotter->cells, spotter->values, frame, spotter->costs);
     for (int32_t which = 0; which < spotter->count; which++) {
         const int32_t first = spotter->first[which], length = spotter->length[which];
         spotter->totals[before + first - 1] = 0;
         spotter->starts[before + first - 1] = now;
-        advance(spotter, length, spotter->costs + first, speech, spotter->totals + before + first,
+        advance(spotter, length, costs + first, speech, spotter->totals + before + first,
                 spotter->totals + after + first, spotter->starts + before + first, spotter->starts + after + first);
         mean_costs[which] = spotter->totals[after + first + length - 1] / length;
         starts[which] = spotter->starts[after + first + length - 1];
@@ -73,9 +89,14 @@ EV_HOT static void push(const ev_spotter *spotter, const float *frame, float spe
 void ev_spot_push(const ev_spotter *spotter, const float *stream, const float *speech, int32_t step, int32_t now,
                   int32_t frames, float *mean_costs, int32_t *starts)
 {
-    for (int32_t frame = 0; frame < frames; frame++)
-        push(spotter, stream + frame * step, speech[frame * step], now + frame, mean_costs + frame * spotter->count,
-             starts + frame * spotter->count);
+    const int32_t cells = spotter->cells, count = spotter->count;
+    for (int32_t frame = 0; frame < frames; frame++) {
+        if (frame % BATCH == 0)
+            stream_costs(spotter->templates, cells, spotter->values, stream + frame * step, step,
+                         frames - frame < BATCH ? frames - frame : BATCH, spotter->costs, cells);
+        push(spotter, spotter->costs + frame % BATCH * cells, speech[frame * step], now + frame,
+             mean_costs + frame * count, starts + frame * count);
+    }
 }
 
 EV_HOT static int32_t path_of(const ev_spotter *spotter, int32_t which, const float *stream, const float *speech,
@@ -86,9 +107,10 @@ EV_HOT static int32_t path_of(const ev_spotter *spotter, int32_t which, const fl
     for (int32_t cell = 0; cell < (frames + 1) * width; cell++)
         totals[cell] = INFINITY;
     totals += REACH;
+    stream_costs(spotter->templates + block * spotter->values, skip + length, spotter->values, stream, step, frames, costs,
+                 cost_width);
     for (int32_t frame = 0; frame < frames; frame++) {
-        float *row = costs + frame * cost_width;
-        frame_costs(spotter->templates + block * spotter->values, skip + length, spotter->values, stream + frame * step, row);
+        const float *row = costs + frame * cost_width;
         totals[frame * width - 1] = 0;
         advance(spotter, length, row + skip, speech[frame * step], totals + frame * width, totals + (frame + 1) * width, 0, 0);
     }

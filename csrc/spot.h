@@ -5,6 +5,7 @@
    that does not fit. Memory is linear in the templates. */
 
 #define EV_SPOT_REACH 3
+#define EV_SPOT_BATCH 4
 
 typedef struct {
     const float *templates; /* [cells / 16][values][16] unit vectors; cells is a multiple of 16 */
@@ -14,7 +15,7 @@ typedef struct {
     float hurry_cost;  /* for each further template frame that one stream frame serves */
     float pause_cost;  /* for each stream frame passed over */
     float misfit_from; /* passing over speech also costs its mismatch beyond this */
-    float *costs;      /* [cells] scratch */
+    float *costs;      /* [EV_SPOT_BATCH][cells] scratch */
     float *totals;     /* [2][cells] state, infinite at first */
     int32_t *starts;   /* [2][cells] state */
 } ev_spotter;

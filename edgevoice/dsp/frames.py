@@ -1,5 +1,7 @@
 """Spectral frames and TESPAP statistics of a stream, the same at any level."""
 
+from typing import Any
+
 import numpy as np
 
 from edgevoice.dsp.epochs import EpochCoder
@@ -36,6 +38,18 @@ class Filterbank:
         sizes = self.size, self.window_size, self.bands
         self.kernel = ffi.new("ev_filterbank *", (*sizes, *self._tables, POWER_FLOOR, NEPERS))
 
+    def scratch(self) -> Any:
+        return pointer(aligned_empty(24 * self.size + 16 * self.bands, np.float32))
+
+    def powers(self, samples: Samples, offsets: Floats) -> Floats:
+        """By hop and band, of each whole window. Each has an offset, which is first taken from its samples."""
+        hops = min(len(offsets), (len(samples) - self.window_size) // HOP + 1)
+        powers = np.empty((hops, self.bands), np.float32)
+        lib.ev_band_powers(
+            self.kernel, pointer(samples), pointer(offsets), hops, self.scratch(), pointer(powers)
+        )
+        return powers
+
 
 class Framer:
     """Each hop's window ends with that hop, so a frame is ready as soon as its samples are."""
@@ -45,7 +59,7 @@ class Framer:
         self._overlap = bank.window_size - HOP
         self._held = np.zeros(self._overlap, np.float32)
         self._recent = pointer(np.zeros(lib.EV_LEVEL_HOPS, np.float32))
-        self._scratch = pointer(aligned_empty(24 * bank.size + 16 * bank.bands, np.float32))
+        self._scratch = bank.scratch()
         self._coder = EpochCoder(*EPOCH_BAND_HZ)
         self._epoch_start = 0
 

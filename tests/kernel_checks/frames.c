@@ -23,6 +23,10 @@ int main(void) {
         ev_band_levels(&bank, samples + hop * EV_FRAMES_HOP, 1, one_by_one, scratch, part);
         CHECK(!memcmp(part, whole + hop * BANDS, sizeof part));
     }
+    float *offsets = noise(HOPS, 3);
+    ev_band_powers(&bank, samples, offsets, HOPS, scratch, whole);
+    show_all(whole, HOPS * BANDS);
+    free(offsets);
 
     /* The last epoch ends past the hops, and must not be written. */
     const float epochs[] = {30, 1, 0, 2, 0, 0, 200, 7, 0, 12, 1, 0, 500, 0, 0};

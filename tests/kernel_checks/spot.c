@@ -7,7 +7,7 @@ enum { COUNT = 3, CELLS = 64, VALUES = 4, STEP = VALUES + 1, FRAMES = 30 };
 int main(void) {
     const int32_t first[COUNT] = {3, 7, 31}, length[COUNT] = {1, 21, 33};
     float *templates = noise(CELLS * VALUES, 1), *stream = noise(FRAMES * STEP, 2);
-    float *costs = buffer(CELLS, sizeof(float)), *totals = buffer(2 * CELLS, sizeof(float));
+    float *costs = buffer(EV_SPOT_BATCH * CELLS, sizeof(float)), *totals = buffer(2 * CELLS, sizeof(float));
     int32_t *starts = calloc(2 * CELLS, sizeof(int32_t)), began[FRAMES * COUNT];
     float means[FRAMES * COUNT];
     for (int cell = 0; cell < 2 * CELLS; cell++)

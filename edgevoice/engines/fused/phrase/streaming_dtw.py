@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgevoice.engines.fused.encoder import SPEECH
-from edgevoice.kernel import aligned, ffi, lib, pointer
+from edgevoice.kernel import aligned, aligned_empty, ffi, lib, pointer
 from edgevoice.values import Floats
 
 REACH: int = lib.EV_SPOT_REACH
@@ -60,7 +60,7 @@ class StreamingDtw:
         self._templates = templates
         self._totals = np.full((2, templates.cells), np.inf, np.float32)
         self._state = [
-            pointer(np.zeros(templates.cells, np.float32)),
+            pointer(aligned_empty(lib.EV_SPOT_BATCH * templates.cells, np.float32)),
             pointer(self._totals),
             pointer(np.zeros(2 * templates.cells, np.int32)),
         ]
