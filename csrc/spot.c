@@ -4,10 +4,9 @@
 #include "internal/simd.h"
 #include "spot.h"
 
-enum { LANES = 16, REACH = EV_SPOT_REACH, BATCH = EV_SPOT_BATCH };
+enum { LANES = 16, REACH = EV_SPOT_REACH, BATCH = EV_SPOT_BATCH, SPARE = EV_SPOT_SPARE };
 
-/* For `frames` stream frames at once, so that many users' templates are read from memory less often.
-   Each frame's costs are `stride` apart. */
+/* Of `frames` stream frames at once, to keep the multipliers busy. Their costs are `stride` apart. */
 EV_INLINE void frame_costs(const float *restrict templates, int32_t cells, int32_t values, const float *restrict stream,
                            int32_t step, int frames, float *restrict costs, int32_t stride)
 {
@@ -28,13 +27,19 @@ EV_INLINE void frame_costs(const float *restrict templates, int32_t cells, int32
     }
 }
 
-EV_HOT static void stream_costs(const float *templates, int32_t cells, int32_t values, const float *stream, int32_t step,
-                                int32_t frames, float *costs, int32_t stride)
+/* Of one template. Returns where its first cell's are: each frame's begin on a whole vector before that. */
+EV_HOT static const float *template_costs(const ev_spotter *spotter, int32_t which, const float *stream, int32_t step,
+                                          int32_t frames, float *costs)
 {
-    for (; frames >= BATCH; frames -= BATCH, stream += BATCH * step, costs += BATCH * stride)
-        frame_costs(templates, cells, values, stream, step, BATCH, costs, stride);
-    for (; frames > 0; frames--, stream += step, costs += stride)
-        frame_costs(templates, cells, values, stream, step, 1, costs, stride);
+    const int32_t block = (spotter->first[which] - REACH) / LANES * LANES, skip = spotter->first[which] - block;
+    const int32_t values = spotter->values, length = spotter->length[which], stride = length + SPARE;
+    const float *templates = spotter->templates + block * values;
+    int32_t at = 0;
+    for (; at + BATCH <= frames; at += BATCH)
+        frame_costs(templates, skip + length, values, stream + at * step, step, BATCH, costs + at * stride, stride);
+    for (; at < frames; at++)
+        frame_costs(templates, skip + length, values, stream + at * step, step, 1, costs + at * stride, stride);
+    return costs + skip;
 }
 
 typedef struct {
@@ -71,55 +76,52 @@ EV_INLINE void advance(const ev_spotter *spotter, int32_t length, const float *r
     }
 }
 
-EV_HOT static void push(const ev_spotter *spotter, const float *costs, float speech, int32_t now, float *mean_costs,
-                        int32_t *starts)
+EV_HOT static void push(const ev_spotter *spotter, int32_t which, const float *stream, const float *speech, int32_t step,
+                        int32_t now, int32_t frames, float *mean_costs, int32_t *starts)
 {
-    const int32_t before = now % 2 * spotter->cells, after = spotter->cells - before;
-    for (int32_t which = 0; which < spotter->count; which++) {
-        const int32_t first = spotter->first[which], length = spotter->length[which];
-        spotter->totals[before + first - 1] = 0;
-        spotter->starts[before + first - 1] = now;
-        advance(spotter, length, costs + first, speech, spotter->totals + before + first,
-                spotter->totals + after + first, spotter->starts + before + first, spotter->starts + after + first);
-        mean_costs[which] = spotter->totals[after + first + length - 1] / length;
-        starts[which] = spotter->starts[after + first + length - 1];
+    const int32_t first = spotter->first[which], length = spotter->length[which];
+    const float *costs = 0;
+    for (int32_t frame = 0; frame < frames; frame++, now++, costs += length + SPARE) {
+        if (frame % BATCH == 0)
+            costs = template_costs(spotter, which, stream + frame * step, step,
+                                   frames - frame < BATCH ? frames - frame : BATCH, spotter->costs);
+        const int32_t before = first + now % 2 * spotter->cells, after = first + (now + 1) % 2 * spotter->cells;
+        spotter->totals[before - 1] = 0;
+        spotter->starts[before - 1] = now;
+        advance(spotter, length, costs, speech[frame * step], spotter->totals + before, spotter->totals + after,
+                spotter->starts + before, spotter->starts + after);
+        mean_costs[frame * spotter->count] = spotter->totals[after + length - 1] / length;
+        starts[frame * spotter->count] = spotter->starts[after + length - 1];
     }
 }
 
+/* A template at a time, so that it stays in cache however many there are. */
 void ev_spot_push(const ev_spotter *spotter, const float *stream, const float *speech, int32_t step, int32_t now,
                   int32_t frames, float *mean_costs, int32_t *starts)
 {
-    const int32_t cells = spotter->cells, count = spotter->count;
-    for (int32_t frame = 0; frame < frames; frame++) {
-        if (frame % BATCH == 0)
-            stream_costs(spotter->templates, cells, spotter->values, stream + frame * step, step,
-                         frames - frame < BATCH ? frames - frame : BATCH, spotter->costs, cells);
-        push(spotter, spotter->costs + frame % BATCH * cells, speech[frame * step], now + frame,
-             mean_costs + frame * count, starts + frame * count);
-    }
+    for (int32_t which = 0; which < spotter->count; which++)
+        push(spotter, which, stream, speech, step, now, frames, mean_costs + which, starts + which);
 }
 
 EV_HOT static int32_t path_of(const ev_spotter *spotter, int32_t which, const float *stream, const float *speech,
-                              int32_t step, int32_t frames, float *costs, float *totals, int32_t *path)
+                              int32_t step, int32_t frames, float *scratch, float *totals, int32_t *path)
 {
-    const int32_t length = spotter->length[which], width = length + REACH, cost_width = length + 3 * LANES;
-    const int32_t block = (spotter->first[which] - REACH) / LANES * LANES, skip = spotter->first[which] - block;
+    const int32_t length = spotter->length[which], width = length + REACH, cost_width = length + SPARE;
+    const float *costs = template_costs(spotter, which, stream, step, frames, scratch);
     for (int32_t cell = 0; cell < (frames + 1) * width; cell++)
         totals[cell] = INFINITY;
     totals += REACH;
-    stream_costs(spotter->templates + block * spotter->values, skip + length, spotter->values, stream, step, frames, costs,
-                 cost_width);
     for (int32_t frame = 0; frame < frames; frame++) {
         const float *row = costs + frame * cost_width;
         totals[frame * width - 1] = 0;
-        advance(spotter, length, row + skip, speech[frame * step], totals + frame * width, totals + (frame + 1) * width, 0, 0);
+        advance(spotter, length, row, speech[frame * step], totals + frame * width, totals + (frame + 1) * width, 0, 0);
     }
     int32_t cell = length - 1;
     if (!(totals[frames * width + cell] < INFINITY))
         return 0;
     for (int32_t frame = frames - 1; frame >= 0 && cell >= 0; frame--) {
         const options reached =
-            options_at(spotter, totals + frame * width + cell, costs + frame * cost_width + skip + cell, speech[frame * step]);
+            options_at(spotter, totals + frame * width + cell, costs + frame * cost_width + cell, speech[frame * step]);
         int best = 0;
         for (int by = 1; by <= REACH; by++)
             best = reached.by_advance[by] < reached.by_advance[best] ? by : best;

@@ -6,6 +6,7 @@
 
 #define EV_SPOT_REACH 3
 #define EV_SPOT_BATCH 4
+#define EV_SPOT_SPARE 48 /* beyond its length, in one frame's costs for a template */
 
 typedef struct {
     const float *templates; /* [cells / 16][values][16] unit vectors; cells is a multiple of 16 */
@@ -15,7 +16,7 @@ typedef struct {
     float hurry_cost;  /* for each further template frame that one stream frame serves */
     float pause_cost;  /* for each stream frame passed over */
     float misfit_from; /* passing over speech also costs its mismatch beyond this */
-    float *costs;      /* [EV_SPOT_BATCH][cells] scratch */
+    float *costs;      /* [EV_SPOT_BATCH][longest + EV_SPOT_SPARE] scratch */
     float *totals;     /* [2][cells] state, infinite at first */
     int32_t *starts;   /* [2][cells] state */
 } ev_spotter;
@@ -28,6 +29,6 @@ void ev_spot_push(const ev_spotter *spotter, const float *stream, const float *s
 
 /* Aligns template `which` with the given frames, ending at the last. Writes each template frame's
    stream frame to `path`. `totals` is scratch for (frames + 1) * (length + EV_SPOT_REACH) floats, and
-   `costs` for frames * (length + 48). Returns 0 if the frames are too few. */
+   `costs` for frames * (length + EV_SPOT_SPARE). Returns 0 if the frames are too few. */
 int32_t ev_spot_path(const ev_spotter *spotter, int32_t which, const float *stream, const float *speech,
                      int32_t step, int32_t frames, float *costs, float *totals, int32_t *path);

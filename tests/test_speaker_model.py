@@ -88,7 +88,7 @@ def test_a_network_that_computes_otherwise_fails_the_probe(campplus):
         shipped_scoring(lambda frames: network(frames[:100]))
 
 
-def test_it_runs_only_for_the_right_phrase_and_at_most_twice(campplus):
+def test_it_runs_only_where_the_right_phrase_is_in_doubt_and_at_most_twice(campplus):
     network, runs = speaker_model.load_network(campplus), []
     engine = FusedEngine(shipped_scoring(lambda frames: runs.append(1) or network(frames)), "standard")
 
@@ -97,12 +97,15 @@ def test_it_runs_only_for_the_right_phrase_and_at_most_twice(campplus):
             [utterances_in(Endpoints(), speak(take=t, **voice)[:, None], 16_000)[0] for t in range(3)]
         )
 
-    roster, counts = engine.roster({"owner": enrolled(), "guest": enrolled(voice=GUEST)}), []
-    for audio in (speak(OTHER_PHRASE), speak(take=4), speak(voice=STRANGER)):
+    def judged(audio, users):
         runs.clear()
-        verify(roster, speech_in(Endpoints(), audio[:, None], 16_000))
-        counts.append(len(runs))
-    assert counts[0] == 0 and {*counts[1:]} <= {1, 2}
+        return verify(engine.roster(users), speech_in(Endpoints(), audio[:, None], 16_000)).passed, len(runs)
+
+    users = {"owner": enrolled(), "guest": enrolled(voice=GUEST)}
+    assert judged(speak(OTHER_PHRASE), users) == (False, 0)
+    assert judged(speak(take=4), users) == (True, 0)
+    assert judged(speak(voice=STRANGER), users) in {(False, 1), (False, 2)}
+    assert judged(speak(take=4), users | {"twin": users["owner"]}) in {(True, 1), (True, 2)}
 
 
 def test_the_built_in_scorer_never_imports_onnxruntime(owner_store, tmp_path):

@@ -74,7 +74,10 @@ def _endings(
         limit = min(peaks[:, user].min(initial=np.inf) + NEARLY_BEST, WORTH_JUDGING)
         closest = [at for at in np.argsort(peaks[:, user])[:MOST_ENDINGS] if peaks[at, user] < limit]
         candidates = filter(None, (found[at][0].candidate(user, found[at][1]) for at in closest))
+        scorer, model = engine.scoring.scorer, phrases.templates[user]
         yield [
-            each.measures | engine.scoring.scorer.measure(phrases.templates[user], each, excerpts.of(each))
+            each.measures
+            | scorer.measure(model, each, excerpt := excerpts.of(each))
+            | scorer.measure_further(model, excerpt)
             for each in candidates
         ]

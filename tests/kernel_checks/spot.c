@@ -7,7 +7,7 @@ enum { COUNT = 3, CELLS = 64, VALUES = 4, STEP = VALUES + 1, FRAMES = 30 };
 int main(void) {
     const int32_t first[COUNT] = {3, 7, 31}, length[COUNT] = {1, 21, 33};
     float *templates = noise(CELLS * VALUES, 1), *stream = noise(FRAMES * STEP, 2);
-    float *costs = buffer(EV_SPOT_BATCH * CELLS, sizeof(float)), *totals = buffer(2 * CELLS, sizeof(float));
+    float *costs = buffer(EV_SPOT_BATCH * (33 + EV_SPOT_SPARE), sizeof(float)), *totals = buffer(2 * CELLS, sizeof(float));
     int32_t *starts = calloc(2 * CELLS, sizeof(int32_t)), began[FRAMES * COUNT];
     float means[FRAMES * COUNT];
     for (int cell = 0; cell < 2 * CELLS; cell++)
@@ -19,7 +19,7 @@ int main(void) {
 
     for (int which = 0; which < COUNT; which++)
         for (int frames = 1; frames <= FRAMES; frames++) {
-            float *path_costs = buffer(frames * (length[which] + 48), sizeof(float));
+            float *path_costs = buffer(frames * (length[which] + EV_SPOT_SPARE), sizeof(float));
             float *path_totals = buffer((frames + 1) * (length[which] + EV_SPOT_REACH), sizeof(float));
             int32_t *path = buffer(length[which], sizeof(int32_t));
             const int found = ev_spot_path(&spotter, which, stream, stream + VALUES, STEP, frames, path_costs, path_totals, path);

@@ -1,7 +1,7 @@
 """Turns measures into scores, and says where the thresholds lie. training/calibrate.py fits the numbers."""
 
 from functools import cache
-from math import log, prod
+from math import log
 from pathlib import Path
 
 import msgspec
@@ -17,7 +17,7 @@ CALIBRATION = Path(__file__).with_name("calibration.json")
 class WeightedSum(Struct, frozen=True):
     bias: float
     weights: dict[str, float]
-    """Of a measure, or of a product such as `detail*snr`."""
+    """Of a measure, or of a product of two such as `detail*snr`."""
     ranges: dict[str, tuple[float, float]]
     """Measures are held to what was seen in fitting, so that nothing odd can lower the bar without limit."""
 
@@ -25,10 +25,11 @@ class WeightedSum(Struct, frozen=True):
         held = measures | {
             name: min(max(measures[name], low), high) for name, (low, high) in self.ranges.items()
         }
-        terms = (
-            weight * prod(held[name] for name in term.split("*")) for term, weight in self.weights.items()
-        )
-        return self.bias + sum(terms)
+        total = self.bias
+        for term, weight in self.weights.items():
+            name, _, other = term.partition("*")
+            total += weight * held[name] * (held[other] if other else 1)
+        return total
 
 
 class SecondTry(Struct, frozen=True):
@@ -54,6 +55,8 @@ class VoiceCalibration(Struct, frozen=True):
     """The rise in threshold that divides false accepts by e."""
     two_voices: float
     """Takes are by two people if those of two groups are less alike than this share of those within each."""
+    beyond_doubt: float = 3.7
+    """A built-in score this far above the threshold decides alone, and the costly measures are not taken."""
 
     def rise_for(self, users: int) -> float:
         """Each user who has a phrase is another chance for an impostor who says it."""

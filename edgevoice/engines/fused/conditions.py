@@ -41,10 +41,12 @@ def shipped_projections() -> Mapping[str, Floats]:
 
 def pooled(encoder: Encoder, rows: Floats) -> Floats:
     """What the linear probe reads."""
-    hidden, spectrum = rows[:, encoder.hidden], rows[:, encoder.spectrum]
-    change = np.abs(np.diff(spectrum, axis=0, prepend=spectrum[:1])).mean(axis=0)
-    statistics = hidden.mean(axis=0), hidden.std(axis=0), spectrum.std(axis=0), change
-    return np.concatenate((*statistics, rows[:, SPEECH : SNR + 1].mean(axis=0), np.ones(1, np.float32)))
+    each, spectrum = np.full(len(rows), 1 / len(rows), np.float32), rows[:, encoder.spectrum]
+    mean = each @ rows  # Several times as fast as numpy's mean and std.
+    spread = np.sqrt(np.maximum(np.einsum("ij,ij->j", rows, rows) / len(rows) - mean * mean, 0))
+    change = each[1:] @ np.abs(spectrum[1:] - spectrum[:-1])
+    statistics = mean[encoder.hidden], spread[encoder.hidden], spread[encoder.spectrum], change
+    return np.concatenate((*statistics, mean[SPEECH : SNR + 1], np.ones(1, np.float32)))
 
 
 def surroundings_of(encoder: Encoder, rows: Floats) -> Measures:

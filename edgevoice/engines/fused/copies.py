@@ -14,8 +14,10 @@ LEVEL, HISS = 0.05, 1.5e-4
 TELEPHONE_HZ = (250, 350, 3300, 3500)
 SPEEDS = (0.76, 1.3, 0.86, 1.16)
 
+Copies = dict[str, list[Samples]]
 
-def copies_of(clips: Sequence[Samples]) -> dict[str, list[Samples]]:
+
+def copies_of(clips: Sequence[Samples]) -> Copies:
     """A fixed number of each kind, from the clips in turn.
 
     The `cohort` are other speeds: other voices, saying the same words through the same microphone and room.

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
+from math import inf
 
 import numpy as np
 
@@ -40,9 +41,13 @@ class Lineup:
     def match(self) -> Match:
         self.scored = True
         trials = sorted(self.trials, key=_cost)
-        match = max(
-            trials, key=lambda t: t.voice_score - WRONG_PHRASE_HANDICAP * (t.phrase_score < 0)
-        ).match()
+        merits = [trial.builtin_score - _handicap(trial) for trial in trials]
+        best = trials[merits.index(max(merits))]
+        if best.beyond_doubt(lead=max(merits) - sorted([-inf, *merits])[-2]):
+            best.rely_on_builtin()
+        else:
+            best = max(trials, key=lambda trial: trial.voice_score - _handicap(trial))
+        match = best.match()
         return replace(match, sharers=tuple(name for name in self._sharers if name != match.user))
 
 
@@ -173,19 +178,18 @@ class FusedListener:
 
     def _shortlist(self, ending: Ending) -> list[int]:
         """The closest phrase and the likeliest voices, so that the work does not grow with the users."""
-        users: list[int] = [
-            user
-            for user in np.flatnonzero(ending.costs < WORTH_JUDGING).tolist()
-            if self._spotter.position(int(ending.starts[user])) >= self._opened_to
-        ]
+        users: list[int] = np.flatnonzero(ending.costs < WORTH_JUDGING).tolist()
+        if self._opened_to:
+            users = [u for u in users if self._spotter.position(int(ending.starts[u])) >= self._opened_to]
         if len(users) <= LIKELIEST_VOICES + 1:
             return users
         closest = users[int(ending.costs[users].argmin())]
-        heard = self._spotter.candidate(closest, ending)
-        if not heard:
-            return []
-        likeness = self._enrolled.embeddings[users] @ self._enrolled.scoring.encoder.embedding(heard.rows)
+        likeness = self._enrolled.embeddings[users] @ self._spotter.embedding(closest, ending)
         return sorted({closest, *(users[at] for at in np.argsort(likeness)[-LIKELIEST_VOICES:])})
+
+
+def _handicap(trial: Trial) -> float:
+    return WRONG_PHRASE_HANDICAP * (trial.phrase_score < 0)
 
 
 def _cost(trial: Trial) -> float:

@@ -67,6 +67,9 @@ class PhraseSpotter(Protocol):
 
     def candidate(self, user: int, ending: Ending) -> Candidate | None: ...
 
+    def embedding(self, user: int, ending: Ending) -> Floats:
+        """The encoder's, of the voice in that match."""
+
     def forget_old_rows(self) -> None:
         """Keep only what a phrase that is still being said could need."""
 
@@ -87,4 +90,8 @@ class SpeakerScorer(Protocol):
     def enroll_frames(self, takes: AlignedTakes, voice: Model) -> Model:
         """Arrays with a row for each frame of the phrase."""
 
-    def measure(self, model: Model, candidate: Candidate, excerpt: Excerpt) -> Measures: ...
+    def measure(self, model: Model, candidate: Candidate, excerpt: Excerpt) -> Measures:
+        """Those that the built-in calibration weighs."""
+
+    def measure_further(self, model: Model, excerpt: Excerpt) -> Measures:
+        """The costly ones that this scorer adds."""

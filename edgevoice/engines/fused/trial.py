@@ -9,7 +9,7 @@ import numpy as np
 
 from edgevoice.engines.fused.conditions import hint_for
 from edgevoice.engines.fused.excerpts import Excerpts
-from edgevoice.engines.fused.parts import Candidate
+from edgevoice.engines.fused.parts import Candidate, Excerpt
 from edgevoice.engines.fused.phrase.search import WORTH_JUDGING
 from edgevoice.engines.fused.phrase.spotter import Phrases
 from edgevoice.engines.fused.scoring import Scoring
@@ -47,13 +47,24 @@ class Trial:
     ) -> None:
         self.enrolled, self.candidate, self._excerpts = enrolled, candidate, excerpts
         self._threshold, self._credit = threshold, credit
-        measures = candidate.measures
+        self._model, measures = enrolled.models[candidate.user], candidate.measures
         # The formants depend on the voice too, so until it is judged they get the benefit of the doubt.
         self.phrase_score = self._phrase_score(measures | {"formants": OWNERS_FORMANTS})
         resembles = measures["cost"] < WORTH_JUDGING and measures["speech"] >= LEAST_SPEECH
         self.tried = resembles and self.phrase_score >= TRY_SCORE
         # Passing talk needs a score only for the record, so it gets the cheap one.
         self._scoring = enrolled.scoring if self.tried else enrolled.scoring.builtin
+
+    @cached_property
+    def builtin_score(self) -> float:
+        return self.enrolled.scoring.builtin.voice.score(self._builtin_measures)
+
+    def beyond_doubt(self, lead: float) -> bool:
+        """The built-in score clears the threshold so well, and leads other users' so far, that it may decide."""
+        return min(self.builtin_score - self._threshold, lead) >= self._scoring.voice.beyond_doubt
+
+    def rely_on_builtin(self) -> None:
+        self._scoring = self.enrolled.scoring.builtin
 
     @cached_property
     def voice_score(self) -> float:
@@ -94,9 +105,16 @@ class Trial:
 
     @cached_property
     def measures(self) -> Measures:
-        candidate, excerpts = self.candidate, self._excerpts if self.tried else Excerpts()
-        model = self.enrolled.models[candidate.user]
-        return candidate.measures | self._scoring.scorer.measure(model, candidate, excerpts.of(candidate))
+        return self._builtin_measures | self._scoring.scorer.measure_further(self._model, self._excerpt)
+
+    @cached_property
+    def _builtin_measures(self) -> Measures:
+        candidate = self.candidate
+        return candidate.measures | self._scoring.scorer.measure(self._model, candidate, self._excerpt)
+
+    @cached_property
+    def _excerpt(self) -> Excerpt:
+        return (self._excerpts if self.tried else Excerpts()).of(self.candidate)
 
     def _phrase_score(self, measures: Measures) -> float:
         return min(

@@ -10,7 +10,7 @@ from edgevoice.engines.fused.phrase.search import LONGEST_ROWS, Search
 from edgevoice.engines.fused.phrase.streaming_dtw import Templates
 from edgevoice.engines.fused.phrase.template import phrase_measures
 from edgevoice.engines.protocol import Model
-from edgevoice.values import Samples
+from edgevoice.values import Floats, Samples
 
 
 class Phrases:
@@ -54,6 +54,9 @@ class DtwSpotter:
         return Candidate(
             user, self.position(first), self.position(ending.row + 1), rows, path, samples, measures
         )
+
+    def embedding(self, user: int, ending: Ending) -> Floats:
+        return self._phrases.encoder.embedding(self._stream.rows(int(ending.starts[user]), ending.row))
 
     def forget_old_rows(self) -> None:
         self._stream.forget_before(self.rows - LONGEST_ROWS - 1 - MARGIN_ROWS - DELAY)

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgevoice.engines.fused.encoder import SPEECH
-from edgevoice.kernel import aligned, aligned_empty, ffi, lib, pointer
+from edgevoice.kernel import aligned, ffi, lib, pointer
 from edgevoice.values import Floats
 
 REACH: int = lib.EV_SPOT_REACH
+SPARE: int = lib.EV_SPOT_SPARE
 HURRY_COST = 0.05
 PAUSE_COST = 0.01
 MISFIT_FROM = 0.55
@@ -47,7 +48,7 @@ class Templates:
         """For each template frame its row, in the best match that has ended by the last row."""
         length, frames = int(self.lengths[which]), len(rows)
         path = np.empty(length, np.int32)
-        costs, totals = np.empty((2, (frames + 1) * (length + 48)), np.float32)
+        costs, totals = np.empty((2, (frames + 1) * (length + SPARE)), np.float32)
         scratch = pointer(costs), pointer(totals)
         found = lib.ev_spot_path(self._kernel, which, *self.stream(rows), frames, *scratch, pointer(path))
         return path if found else None
@@ -60,7 +61,7 @@ class StreamingDtw:
         self._templates = templates
         self._totals = np.full((2, templates.cells), np.inf, np.float32)
         self._state = [
-            pointer(aligned_empty(lib.EV_SPOT_BATCH * templates.cells, np.float32)),
+            pointer(np.empty(lib.EV_SPOT_BATCH * (templates.lengths.max(initial=0) + SPARE), np.float32)),
             pointer(self._totals),
             pointer(np.zeros(2 * templates.cells, np.int32)),
         ]

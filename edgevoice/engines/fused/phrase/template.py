@@ -55,12 +55,13 @@ def _interruption(
     encoder: Encoder, template: Model, rows: Floats, path: NDArray[np.int32], samples: Samples
 ) -> float:
     """The most speech, in rows, between two frames of the phrase that is as loud as it and like neither."""
-    gaps, longest = np.flatnonzero(np.diff(path) > GAP_ROWS).tolist(), 0.0
-    if not gaps:
-        return longest
-    speech = rows[:, SPEECH] * (levels_db(samples[MARGIN_ROWS * FRAME :], len(rows), 0) > AS_LOUD_DB)
-    for frame in gaps:
-        between = slice(path[frame] + 1, path[frame + 1])
+    unlike = []
+    for frame in np.flatnonzero(path[1:] - path[:-1] > GAP_ROWS).tolist():
+        between = np.arange(path[frame] + 1, path[frame + 1])
         likeness = (rows[between, encoder.phrase] @ template["phrase"][frame : frame + 2].T).max(axis=1)
-        longest = max(longest, float(speech[between][likeness < UNLIKE].sum()))
-    return longest
+        if rows[at := between[likeness < UNLIKE], SPEECH].sum() > GAP_ROWS:
+            unlike.append(at)
+    if not unlike:
+        return 0.0
+    speech = rows[:, SPEECH] * (levels_db(samples[MARGIN_ROWS * FRAME :], len(rows), 0) > AS_LOUD_DB)
+    return max(float(speech[at].sum()) for at in unlike)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from edgevoice.engines.fused.conditions import conditions_of_takes, shipped_projections
-from edgevoice.engines.fused.copies import at_a_door, by_telephone, copies_of
+from edgevoice.engines.fused.copies import Copies, at_a_door, by_telephone, copies_of
 from edgevoice.engines.fused.encoder import FRAME_WEIGHT, Encoder, unit
 from edgevoice.engines.fused.parts import Candidate, Excerpt
 from edgevoice.engines.fused.phrase.alignment import AlignedTakes
@@ -39,7 +39,10 @@ class BuiltinScorer:
         return self._embedding(samples)
 
     def enroll_voice(self, clips: Sequence[Samples]) -> Model:
-        conditions, copies = conditions_of_takes(self._encoder, clips), copies_of(clips)
+        return self._enroll_voice(clips, copies_of(clips))
+
+    def _enroll_voice(self, clips: Sequence[Samples], copies: Copies) -> dict[str, Floats]:
+        conditions = conditions_of_takes(self._encoder, clips)
         model = {name: np.array(value, np.float32) for name, value in conditions.items()}
         for band, channel in _channels(model).items():
             altered = {kind: list(map(channel, group)) for kind, group in copies.items()}
@@ -90,6 +93,9 @@ class BuiltinScorer:
             ),
             "formants": correlation(*(formants_of(spectrum)[:, bands] for spectrum in spectra)),
         }
+
+    def measure_further(self, model: Model, excerpt: Excerpt) -> Measures:
+        return {}
 
     def _embedding(self, samples: Samples) -> Floats:
         return self._encoder.embedding(self._encoder.encode(samples))

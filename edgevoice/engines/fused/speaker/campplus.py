@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from edgevoice.engines.fused.copies import by_telephone, copies_of, levelled
+from edgevoice.engines.fused.copies import Copies, by_telephone, levelled
 from edgevoice.engines.fused.encoder import Encoder, unit
 from edgevoice.engines.fused.filterbank import BANDS, mel_powers
-from edgevoice.engines.fused.parts import Candidate, Excerpt
+from edgevoice.engines.fused.parts import Excerpt
 from edgevoice.engines.fused.speaker.builtin import BuiltinScorer, band_of, narrow_takes
 from edgevoice.engines.fused.speaker.embeddings import embedding_measures, enroll_embeddings
 from edgevoice.engines.protocol import Model
@@ -40,15 +40,14 @@ class CampPlusScorer(BuiltinScorer):
             frames = frames[np.sort(np.argsort(loudness)[-MOST_FRAMES:])]
         return unit(self._network(frames - frames.mean(axis=0)))
 
-    def enroll_voice(self, clips: Sequence[Samples]) -> Model:
-        model, copies = dict(super().enroll_voice(clips)), copies_of(clips)
+    def _enroll_voice(self, clips: Sequence[Samples], copies: Copies) -> dict[str, Floats]:
+        model = super()._enroll_voice(clips, copies)
         for band in ("narrow",) if narrow_takes(model) else ("wide", "narrow"):
             model[f"{band}.campplus"] = enroll_embeddings(partial(self.embed, band), clips, copies)
         return model
 
-    def measure(self, model: Model, candidate: Candidate, excerpt: Excerpt) -> Measures:
+    def measure_further(self, model: Model, excerpt: Excerpt) -> Measures:
         band = band_of(model, excerpt)
         if band not in excerpt.embeddings:
             excerpt.embeddings[band] = self.embed(band, excerpt.samples)
-        heard = embedding_measures("campplus", model[f"{band}.campplus"], excerpt.embeddings[band])
-        return super().measure(model, candidate, excerpt) | heard
+        return embedding_measures("campplus", model[f"{band}.campplus"], excerpt.embeddings[band])
