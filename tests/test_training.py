@@ -1,30 +1,97 @@
-"""The network that is trained against the one that the daemon runs."""
+"""The encoder's recipe, for a few steps on synthetic speech, and its network against the daemon's."""
+
+import csv
 
 import numpy as np
 import pytest
-from fixtures.voices import speak
+from fixtures.voices import GUEST, OTHER_PHRASE, OWNER, PHRASE, STRANGER, save, speak
 
+from edgevoice.dsp.frames import Framer
 from edgevoice.engines.fused.encoder import SPEECH, Encoding, load_encoder, unit
 
-torch = pytest.importorskip("torch", reason="needs the train extra")
+STEPS = 30
 
 
-def test_exported_weights_give_the_kernel_what_torch_computed(tmp_path):
-    from training.export import export
-    from training.features import Features
-    from training.network import Encoder, Shape
+@pytest.fixture(scope="module")
+def torch():
+    torch = pytest.importorskip("torch", reason="needs the train extra")
+    with torch.compiler.set_stance("force_eager"):  # Compiling takes longer than these steps.
+        yield torch
 
-    torch.manual_seed(0)
-    audio, features, trained = speak()[8000:40_000], Features(), Encoder(Shape())
-    inputs = features.spectrum(torch.tensor(audio)[None]), features.epochs(torch.tensor(audio)[None])
-    with torch.no_grad():
-        for _ in range(40):  # Settles the batch norms.
-            trained(*inputs)
-        phrase, voice, gauges, _ = (output[0].numpy() for output in trained.eval()(*inputs))
-    export(trained, features, tmp_path / "weights.npz")
+
+@pytest.fixture(scope="module")
+def split(tmp_path_factory):
+    split, rng = tmp_path_factory.mktemp("train"), np.random.default_rng(0)
+    for part in ("voices", "noise", "rooms", "microphones"):
+        (split / part).mkdir()
+    rows = [("speaker", "word", "start_sample", "end_sample")]
+    for index, voice in enumerate((OWNER, STRANGER, GUEST)):
+        words = [(word, word, take) for word in ("left", "seven") for take in range(2)]
+        for source, clips in ("sc", words), ("ls", [("", PHRASE, 0), ("", OTHER_PHRASE, 1)]):
+            sounds = [speak(text, voice, take)[10_000:-18_000] for _, text, take in clips]
+            ends = np.cumsum([0, *map(len, sounds)])
+            rows += [(f"{source}-{index}", clip[0], *ends[at : at + 2]) for at, clip in enumerate(clips)]
+            path = split / "voices" / f"{source}-{index}.opus"
+            save(path, np.concatenate(sounds), format="OGG", subtype="OPUS")
+    with (split / "voices.csv").open("w") as table:
+        csv.writer(table).writerows(rows)
+    for part, length, decay in ("noise", 40_000, np.inf), ("rooms", 8000, 1000), ("microphones", 200, 5):
+        save(split / part / "one.flac", rng.normal(0, 0.1, length) * np.exp(-np.arange(length) / decay))
+    return split
+
+
+@pytest.fixture(scope="module")
+def train(torch):
+    from training.encoder import train
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(train, "ROWS", 8)
+        patch.setattr(train, "CHECKPOINT_STEPS", STEPS // 3)
+        yield train
+
+
+@pytest.fixture(scope="module")
+def trained(train, split):
+    return train.train(split, split / "checkpoint", STEPS, seed=0)
+
+
+def test_a_few_steps_lower_the_losses(trained):
+    first, *_, last = (
+        [float(loss.split()[-1]) for loss in line.split(": ")[1].split(",")] for line in trained[1]
+    )
+    assert sum(last[1:]) < 0.9 * sum(first[1:])  # The first rises with its margin.
+
+
+def test_an_interrupted_run_ends_with_the_same_weights(torch, train, trained, split, tmp_path, monkeypatch):
+    draw, drawn = train.Batches.draw, []
+
+    def interrupted(*args):
+        drawn.append(1)
+        if len(drawn) == STEPS // 2:
+            raise KeyboardInterrupt
+        return draw(*args)
+
+    monkeypatch.setattr(train.Batches, "draw", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        train.train(split, tmp_path / "checkpoint", STEPS, seed=0)
+    resumed, _ = train.train(split, tmp_path / "checkpoint", STEPS, seed=0)
+    assert len(drawn) == STEPS + STEPS // 2 - STEPS // 3
+    torch.testing.assert_close(resumed.state_dict(), trained[0].state_dict(), rtol=0, atol=0)
+
+
+def test_exported_weights_give_the_kernel_what_torch_computed(torch, trained, tmp_path):
+    from training.encoder.export import export
+
+    network, audio = trained[0].cpu(), speak(take=5)[8000:40_000]
+    export(network, tmp_path / "weights.npz")
     encoder = load_encoder(tmp_path / "weights.npz")
     rows = Encoding(encoder).push(audio)
+    with torch.no_grad():
+        outputs = network(*(torch.tensor(x)[None] for x in Framer(encoder.filterbank).push(audio)))
+        embedding = network.embed(outputs, torch.ones(1, len(rows)))[0].numpy()
+    phrase, voice, gauges, _ = (output[0].numpy() for output in outputs)
     # A value that falls between two steps may round either way, and the layers after it follow.
     assert np.vecdot(rows[:, encoder.phrase], unit(phrase)).min() > 0.99
     assert np.vecdot(unit(rows[:, encoder.voice]), unit(voice)).min() > 0.99
     assert rows[:, SPEECH:] == pytest.approx(1 / (1 + np.exp(-gauges)), abs=0.05)
+    assert encoder.embedding(rows) @ embedding > 0.99

@@ -1,9 +1,10 @@
 """Answers to the digit challenge, joined from the recordings of those who said the ten Arabic digits."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.random import Generator
 
 from edgevoice.engines.fused.digits import FusedDigitChecker
 from edgevoice.engines.fused.encoder import FLUSH
@@ -11,8 +12,8 @@ from edgevoice.engines.protocol import DigitChecker, Model
 from edgevoice.enrollment import choose_take
 from edgevoice.policy.challenge import draw_digits
 from edgevoice.settings import Challenge
-from edgevoice.values import Measures, Samples
-from training.conditions import Conditions, gain, phrase_of, read
+from edgevoice.values import Measures, Samples, Utterance
+from training.conditions import Condition, Conditions, gain, phrase_of, read, through
 from training.rounds import heard, shared_channel
 
 NAMES = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
@@ -23,7 +24,7 @@ ANSWERS_A_PAIR = 3
 class Answers:
     """Everyone's takes and answers pass through the same `stages`."""
 
-    def __init__(self, corpus: Path, stages: Sequence[Callable], rng) -> None:
+    def __init__(self, corpus: Path, stages: Sequence[Condition], rng: Generator) -> None:
         self.speakers, self._stages, self._rng = sorted(corpus.glob("dev/words/ar*")), stages, rng
 
     def model(self, checker: DigitChecker, speaker: Path) -> Model:
@@ -39,14 +40,12 @@ class Answers:
         utterances = self._say(speaker, digits, self._rng.integers(4, 11, len(digits)))
         return np.concatenate([utterance.samples for utterance in utterances] or [FLUSH])
 
-    def _say(self, speaker: Path, digits: Sequence[int], takes: Sequence[int]):
+    def _say(self, speaker: Path, digits: Sequence[int], takes: Iterable[int]) -> list[Utterance]:
         clips = [
             read(speaker / f"{NAMES[digit]}-{take:02}.flac")
             for digit, take in zip(digits, takes, strict=True)
         ]
-        audio = phrase_of(clips, self._rng)
-        for stage in self._stages:
-            audio = stage(audio, self._rng)
+        audio = through(self._stages, phrase_of(clips, self._rng), self._rng)
         return heard(audio + self._rng.normal(0, gain(-72), len(audio)))
 
 

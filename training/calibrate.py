@@ -1,11 +1,7 @@
-"""Fits the calibration of both speaker scorers: python -m training.calibrate CORPUS CAMPPLUS CACHE
+"""Fits the calibration of the phrase check and of both speaker scorers, on the dev split."""
 
-It takes about 25 minutes on two cores. CACHE keeps what was measured, so empty it when the engine changes.
-"""
-
-import argparse
 import pickle
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from edgevoice.adapters.speaker_model import load_network
-from edgevoice.adapters.workers import on_all_cores
+from edgevoice.adapters.workers import Job, Outcome, on_all_cores
 from edgevoice.engines.fused import FusedEngine
 from edgevoice.engines.fused.advice import split_by_voice
 from edgevoice.engines.fused.calibration import CALIBRATION, Calibration, VoiceCalibration, WeightedSum
@@ -22,7 +18,9 @@ from edgevoice.engines.fused.digits import FusedDigitChecker
 from edgevoice.engines.fused.encoder import shipped_encoder
 from edgevoice.engines.fused.scoring import Scoring
 from edgevoice.engines.fused.speaker.campplus import CampPlusScorer
+from edgevoice.values import Measures
 from training.answers import CHANNELS, impostors_answers
+from training.arrays import Array
 from training.rounds import OTHER_PHRASE, OWN_PHRASE, WORDS, schedule
 from training.table import NO_SCORE, Table, tail
 from training.thresholds import (
@@ -47,12 +45,17 @@ HONEST_TAKES_DOUBTED = 0.05
 ANY_PHRASE = WeightedSum(0.0, {}, {})
 
 
-def voice_calibration(table: Table, rounds: Sequence[Measured], answers, scorer: str) -> VoiceCalibration:
-    score = voice_score(table, scorer, np.ones_like(table.found))
-    scores = left_out_scores(table, scorer, score)
+def voice_calibration(
+    table: Table,
+    rounds: Sequence[Measured],
+    answers: Sequence[list[Measures]],
+    scorer: str,
+    score: WeightedSum,
+    left_out: Array,
+) -> VoiceCalibration:
     thresholds, rise = (
-        thresholds_of(table, table.best(table.at_endings(score)), scores, CAUTION[scorer]),
-        rise_of(table, scores),
+        thresholds_of(table, table.best(table.at_endings(score)), left_out, CAUTION[scorer]),
+        rise_of(table, left_out),
     )
     near, standard = thresholds.pop("near"), thresholds["standard"]
     answer = max(tail(np.array(list(map(score, channel))), OTHER_VOICES_ANSWERS) for channel in answers)
@@ -63,11 +66,10 @@ def voice_calibration(table: Table, rounds: Sequence[Measured], answers, scorer:
         if each.round.channel != "takes at the door"
         for takes in each.takes[scorer]
     ]
-    _report(f"{scorer}, with speakers and rounds left out", table, scores >= standard)
     return VoiceCalibration(
         score,
-        thresholds,
-        second_try_of(table, scores, standard),
+        {level: thresholds[level] for level in ("relaxed", "standard", "strict", "learning")},
+        second_try_of(table, left_out, standard),
         {
             level: round(answer + thresholds[level] - standard, 2)
             for level in ("relaxed", "standard", "strict")
@@ -91,46 +93,65 @@ def phrase_score(table: Table, voices: Sequence[VoiceCalibration]) -> WeightedSu
     return replace(score, bias=round(score.bias - edge - 0.05, 2))
 
 
-def _report(title: str, table: Table, passed: np.ndarray) -> None:
-    print(f"{title}: percent of owners' voices refused, and of impostors' passed")
-    owners, impostors = table.settings(table.genuine), table.settings(table.impostor)
-    for setting, trials in owners.items():
-        refused, let_in = 1 - passed[trials].mean(), passed[impostors[setting]].mean()
-        print(f"  {setting:40}{100 * refused:5.1f}{100 * let_in:7.2f}")
+def beyond_doubt(
+    table: Table, left_out: Mapping[str, Array], voices: Mapping[str, VoiceCalibration]
+) -> float:
+    """The least margin at which the built-in score lets in no impostor whom CAM++ refuses, at any level.
 
-
-def _cached(folder: Path, work: Callable, job: tuple[str, object]):
-    path = folder / f"{job[0]}.pickle"
-    if not path.exists():
-        path.write_bytes(pickle.dumps(work(job[1])))
-    return pickle.loads(path.read_bytes())
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("corpus", "campplus", "cache"):
-        parser.add_argument(name, type=Path)
-    args, encoder = parser.parse_args(), shipped_encoder()
-    args.cache.mkdir(exist_ok=True)
-    scorer = CampPlusScorer(encoder, load_network(args.campplus))
-    scoring = Scoring(encoder, scorer, Calibration(ANY_PHRASE, {}, ()))
-
-    def measured(work: Callable, jobs: dict[str, object]) -> list:
-        return list(on_all_cores(partial(_cached, args.cache, work), list(jobs.items())))
-
-    engine, checker = FusedEngine(scoring, "standard"), FusedDigitChecker(scoring)
-    rounds = measured(
-        partial(measure, engine, args.corpus), {f"round-{r.seed}": r for r in schedule(args.corpus)}
+    It never puts the bar below the built-in scorer's own strict threshold.
+    """
+    thresholds, margins = voices["campplus"].thresholds, []
+    for threshold in thresholds.values():
+        margins.append(
+            left_out["builtin"][table.impostor & (left_out["campplus"] < threshold)].max() - threshold
+        )
+    return round(
+        float(max(*margins, voices["builtin"].thresholds["strict"] - thresholds["standard"])) + 0.01, 2
     )
-    answers = measured(
-        partial(impostors_answers, checker, args.corpus), {f"answers-{c}": c for c in CHANNELS}
+
+
+def _error_rates(table: Table, passed: Array) -> dict[str, str]:
+    owners, impostors = table.settings(table.genuine), table.settings(table.impostor)
+    return {
+        setting: f"{1 - passed[trials].mean():.1%} of owners' voices refused,"
+        f" {passed[impostors[setting]].mean():.2%} of impostors' passed"
+        for setting, trials in owners.items()
+    }
+
+
+def _measured(folder: Path, work: Callable[[Job], Outcome], jobs: Mapping[str, Job]) -> list[Outcome]:
+    """Each job's outcome is kept in the folder, and so is done once."""
+
+    def keep(name: str) -> None:
+        (folder / f"{name}.partial").write_bytes(pickle.dumps(work(jobs[name])))
+        (folder / f"{name}.partial").replace(folder / name)
+
+    list(on_all_cores(keep, [name for name in jobs if not (folder / name).exists()]))
+    return [pickle.loads((folder / name).read_bytes()) for name in jobs]
+
+
+def calibrate(corpus: Path, campplus: Path, work: Path) -> dict[str, dict[str, str]]:
+    """Returns each scorer's error rates at `standard`, with speakers and rounds left out of the fit."""
+    scorer = CampPlusScorer(shipped_encoder(), load_network(campplus))
+    scoring = Scoring(shipped_encoder(), scorer, Calibration(ANY_PHRASE, {}, ()))
+    engine, checker = FusedEngine(scoring, "standard"), FusedDigitChecker(scoring)
+    (cache := work / scoring.version).mkdir(exist_ok=True)
+    rounds = _measured(
+        cache, partial(measure, engine, corpus), {f"round-{r.seed}": r for r in schedule(corpus)}
+    )
+    answers = _measured(
+        cache, partial(impostors_answers, checker, corpus), {f"answers-{c}": c for c in CHANNELS}
     )
     table = Table(rounds)
-    voices = {name: voice_calibration(table, rounds, answers, name) for name in TERMS}
+    scores = {name: voice_score(table, name, np.ones_like(table.found)) for name in TERMS}
+    left_out = {name: left_out_scores(table, name, scores[name]) for name in TERMS}
+    voices = {
+        name: voice_calibration(table, rounds, answers, name, scores[name], left_out[name]) for name in TERMS
+    }
+    voices["campplus"] = replace(voices["campplus"], beyond_doubt=beyond_doubt(table, left_out, voices))
     probe = tuple(round(value, 5) for value in scorer.probe().tolist())
     fitted = Calibration(phrase_score(table, list(voices.values())), voices, probe)
     CALIBRATION.write_bytes(msgspec.json.format(msgspec.json.encode(fitted)) + b"\n")
-
-
-if __name__ == "__main__":
-    main()
+    return {
+        name: _error_rates(table, left_out[name] >= voices[name].thresholds["standard"]) for name in TERMS
+    }

@@ -1,6 +1,6 @@
 """Rounds of calibration trials: everyone of one language enrols one random phrase, and says it again."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import cycle, islice
 from pathlib import Path
@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 import soxr
+from numpy.random import Generator
 
 from edgevoice.pipeline import utterances_in
 from edgevoice.settings import Endpoints
 from edgevoice.values import RATE_HZ, Utterance
-from training.conditions import Conditions, gain, phrase_of, read
+from training.arrays import Array
+from training.conditions import Condition, Conditions, gain, phrase_of, read, through
 
 OWN_PHRASE, OTHER_PHRASE, WORD_CHANGED = "own phrase", "other phrase", "word changed"
 WORDS, ALIKE, STUDIO = "words", "alike/words", "studio/sentences"
@@ -94,13 +96,11 @@ def record(corpus: Path, round_: Round) -> Iterator[Person]:
     numbers = sorted({int(path.stem[-2:]) for path in folders[0].iterdir()})
     shared = shared_channel(conditions, round_.channel, rng)
 
-    def say(folder, words, number, condition):
+    def say(folder: Path, words: Sequence[str], number: int, condition: str) -> list[Utterance]:
         clips = [read(folder / f"{word}-{number:02}.flac") for word in words]
         audio = phrase_of([clip[::-1] if round_.backwards else clip for clip in clips], rng)
         alter = getattr(conditions, condition, None) or getattr(conditions, f"{condition}_channel")(rng)
-        audio = alter(audio, rng)
-        for stage in shared:
-            audio = stage(audio, rng)
+        audio = through([alter, *shared], audio, rng)
         audio = audio + rng.normal(0, gain(rng.uniform(-78, -66)), len(audio))
         return heard(audio, 8000 if round_.seed % 4 == 1 and round_.channel == "telephone" else RATE_HZ)
 
@@ -131,16 +131,16 @@ def record(corpus: Path, round_: Round) -> Iterator[Person]:
         yield Person(folder.name, takes, tries)
 
 
-def heard(audio, rate_hz=RATE_HZ) -> list[Utterance]:
+def heard(audio: Array, rate_hz: int = RATE_HZ) -> list[Utterance]:
     """The utterances in audio that was recorded at this rate."""
     recorded = soxr.resample(audio, RATE_HZ, rate_hz).astype(np.float32)
     return utterances_in(Endpoints(), recorded[:, None], rate_hz)
 
 
-def shared_channel(conditions: Conditions, channel: str, rng) -> list:
+def shared_channel(conditions: Conditions, channel: str, rng: Generator) -> list[Condition]:
     telephone, room = conditions.telephone_channel(rng), conditions.room_channel(rng, (-4, 9))
     microphone, noise = conditions.microphone_channel(rng), conditions.noise_channel(rng, (10, 22))
-    stages = {
+    stages: dict[str, list[Condition]] = {
         "telephone": [telephone],
         "room": [room],
         "microphone": [microphone],

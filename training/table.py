@@ -1,11 +1,12 @@
 """The calibration trials as columns, and the arithmetic that fitting does on them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import e
 
 import numpy as np
 
 from edgevoice.engines.fused.calibration import WeightedSum
+from training.arrays import Array
 from training.rounds import OWN_PHRASE
 from training.trials import Measured
 
@@ -38,28 +39,28 @@ class Table:
         self.found = counts > 0
         self._closest = np.minimum(np.cumsum(counts) - counts, len(endings) - 1)
 
-    def closest(self, term: str) -> np.ndarray:
+    def closest(self, term: str) -> Array:
         """A term's value at each trial's closest ending. It means nothing where none was `found`."""
-        return self._term(term, {})[self._closest]
+        return np.asarray(self._term(term, {})[self._closest])
 
-    def at_endings(self, score: WeightedSum) -> np.ndarray:
-        return score.bias + sum(
-            weight * self._term(term, score.ranges) for term, weight in score.weights.items()
+    def at_endings(self, score: WeightedSum) -> Array:
+        return np.asarray(
+            score.bias + sum(w * self._term(term, score.ranges) for term, w in score.weights.items())
         )
 
-    def best(self, at_endings: np.ndarray) -> np.ndarray:
+    def best(self, at_endings: Array) -> Array:
         scores = np.full(len(self.found), NO_SCORE)
         scores[self.found] = np.maximum.reduceat(at_endings, self._closest[self.found])
         return scores
 
-    def settings(self, among: np.ndarray) -> dict[str, np.ndarray]:
+    def settings(self, among: Array) -> dict[str, Array]:
         return {
             str(name): np.flatnonzero(among & (self.setting == name))
             for name in np.unique(self.setting[among])
         }
 
     def logistic(
-        self, terms: Sequence[str], good: np.ndarray, bad: np.ndarray, prior: float, ridge: float
+        self, terms: Sequence[str], good: Array, bad: Array, prior: float, ridge: float
     ) -> WeightedSum:
         """Weights whose sum is a log likelihood ratio, by Newton's method. Large settings count for less."""
         used = (good | bad) & self.found
@@ -85,19 +86,19 @@ class Table:
             round(float(bias), 2), dict(zip(terms, slopes.round(2).tolist(), strict=True)), ranges
         )
 
-    def _term(self, term: str, ranges) -> np.ndarray:
+    def _term(self, term: str, ranges: Mapping[str, tuple[float, float]]) -> Array:
         factors = (
             np.clip(self.measures[name], *ranges.get(name, (-np.inf, np.inf))) for name in term.split("*")
         )
-        return np.prod(list(factors), axis=0)
+        return np.asarray(np.prod(list(factors), axis=0))
 
 
-def top(scores: np.ndarray, rate: float) -> np.ndarray:
+def top(scores: Array, rate: float) -> Array:
     """The places of the highest e times this share."""
     count = max(round(e * rate * len(scores)), 1)
     return np.argpartition(scores, -count)[-count:]
 
 
-def tail(scores: np.ndarray, rate: float) -> float:
+def tail(scores: Array, rate: float) -> float:
     """The score that this share exceeds, if the tail is exponential. It is steadier than the few highest."""
     return float(scores[top(scores, rate)].mean())

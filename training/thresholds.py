@@ -6,6 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from edgevoice.engines.fused.calibration import SecondTry, WeightedSum
+from training.arrays import Array
 from training.rounds import ALIKE, WORDS
 from training.table import HELD, Table, tail, top
 
@@ -29,7 +30,7 @@ STEPS, SHARPNESS, DECAY = 200, 4, 4e-3
 SPEAKER_FOLDS, ROUND_FOLDS = 3, 3
 
 
-def voice_score(table: Table, scorer: str, among: np.ndarray) -> WeightedSum:
+def voice_score(table: Table, scorer: str, among: Array) -> WeightedSum:
     """A likelihood ratio alone would let more impostors in through some conditions than through others.
 
     So the weights that say nothing of the voice then move, to refuse the fewest owners at the worst setting's
@@ -61,7 +62,7 @@ def voice_score(table: Table, scorer: str, among: np.ndarray) -> WeightedSum:
     return replace(score, bias=round(score.bias - float(shifts @ mean), 2), weights=score.weights | moved)
 
 
-def left_out_scores(table: Table, scorer: str, fitted: WeightedSum) -> np.ndarray:
+def left_out_scores(table: Table, scorer: str, fitted: WeightedSum) -> Array:
     """Each trial under weights that were fitted without its owner, phrase, room and microphone."""
     scores, speakers = table.best(table.at_endings(fitted)), np.unique(table.owner[table.speakers == WORDS])
     for fold, rounds in product(range(SPEAKER_FOLDS), range(ROUND_FOLDS)):
@@ -75,7 +76,7 @@ def left_out_scores(table: Table, scorer: str, fitted: WeightedSum) -> np.ndarra
     return scores
 
 
-def rise_of(table: Table, scores: np.ndarray) -> float:
+def rise_of(table: Table, scores: Array) -> float:
     """The mean over settings. Theirs differ by little more than chance."""
     tops = [
         np.sort(scores[trials])[-len(trials) // 100 :]
@@ -84,7 +85,7 @@ def rise_of(table: Table, scores: np.ndarray) -> float:
     return round(float(np.mean([top.mean() - top[0] for top in tops])), 2)
 
 
-def thresholds_of(table: Table, scores: np.ndarray, left_out: np.ndarray, caution: float) -> dict[str, float]:
+def thresholds_of(table: Table, scores: Array, left_out: Array, caution: float) -> dict[str, float]:
     """For each level, for `learning`, and for a `near` miss."""
     levels, rise = {}, rise_of(table, left_out)
     for level, rate in STRANGERS.items():
@@ -99,17 +100,17 @@ def thresholds_of(table: Table, scores: np.ndarray, left_out: np.ndarray, cautio
     return {level: round(float(threshold), 2) for level, threshold in levels.items()}
 
 
-def second_try_of(table: Table, scores: np.ndarray, threshold: float) -> SecondTry:
+def second_try_of(table: Table, scores: Array, threshold: float) -> SecondTry:
     """The one that lets most owners in within two tries, of those that let in no more impostors than none."""
     owners, impostors = (
         _visits(table, among, scores - threshold) for among in (table.genuine, table.impostor)
     )
     impostors = impostors[impostors.max(axis=1) > -8]
 
-    def opened(visits: np.ndarray, rule: SecondTry) -> float:
+    def opened(visits: Array, rule: SecondTry) -> float:
         first, second = visits.T
         best = np.maximum(first, second + np.clip(rule.most + first / 2, rule.least, rule.most))
-        return np.mean((1 + np.tanh(2 * best)) / 2)
+        return float(np.mean((1 + np.tanh(2 * best)) / 2))
 
     none = SecondTry(0.0, 0.0)
     rules = [SecondTry(most / 10, -least / 10) for most, least in product(range(21), range(11))]
@@ -118,9 +119,9 @@ def second_try_of(table: Table, scores: np.ndarray, threshold: float) -> SecondT
     )
 
 
-def _visits(table: Table, among: np.ndarray, scores: np.ndarray) -> np.ndarray:
+def _visits(table: Table, among: Array, scores: Array) -> Array:
     """Every two tries by one speaker at one phrase in one condition."""
-    groups: dict[tuple, list[float]] = {}
+    groups: dict[tuple[object, ...], list[float]] = {}
     for *key, score in zip(
         *(c[among] for c in (table.seed, table.owner, table.speaker, table.condition, scores)), strict=True
     ):
@@ -128,7 +129,7 @@ def _visits(table: Table, among: np.ndarray, scores: np.ndarray) -> np.ndarray:
     return np.array([pair for tries in groups.values() for pair in permutations(tries[:5], 2)])
 
 
-def _limits(table: Table, among: np.ndarray, level: str) -> list[tuple[np.ndarray, float]]:
+def _limits(table: Table, among: Array, level: str) -> list[tuple[Array, float]]:
     """The impostors of each setting, with the share of them that may pass."""
     alike, among = table.speakers == ALIKE, among & table.impostor
     groups = (~alike, STRANGERS), (alike & np.isin(table.condition, ("quiet", "door")), LOOK_ALIKES)

@@ -41,7 +41,7 @@ class Measured:
 def measure(engine: FusedEngine, corpus: Path, round_: Round) -> Measured:
     """Each user is judged alone, but all share a recording's embeddings, for speed."""
     people = [person for person in record(corpus, round_) if all(person.takes)]
-    models = [engine.enroll([choose_take(heard) for heard in person.takes]) for person in people]
+    models = [engine.enroll(list(filter(None, map(choose_take, person.takes)))) for person in people]
     phrases, trials = Phrases(engine.scoring.encoder, models), []
     for speaker, person in enumerate(people):
         for recording in person.tries:

@@ -1,0 +1,1 @@
+"""Trains the encoder on the train split."""
