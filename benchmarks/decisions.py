@@ -1,59 +1,80 @@
-"""CPU from audio to decision beside Resemblyzer, and CPU while listening beside Silero VAD."""
+"""CPU for an owner's try and for an hour at a door, beside the peer. Both hear 16 kHz mono from memory."""
 
 import time
 from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-import soxr
 
-from benchmarks import peers
-from benchmarks.dev import model_of, models_of, read, takes_in
+from benchmarks.dev import CORPUS, models_of, read, takes_in
+from benchmarks.peer import Peer
+from edgevoice.adapters import speaker_model
 from edgevoice.engines import load_engine
-from edgevoice.pipeline import FrontEnd, Verifier
 from edgevoice.settings import Settings
 from edgevoice.stopwatch import Stopwatch
 from edgevoice.values import RATE_HZ
 
 SETTINGS = Settings()
 USERS = (1, 20, 200)
+TRIES = {"quiet": ("04", "05", "06", "07"), "door": ("08", "09", "10")}
+"""Other takes in each, as the replay check would know a take that came twice."""
 
 
-def decision_ms(trials: Path) -> dict[str, float]:
-    """The mean over every owner's file, quiet and door. Beyond the 80 models, other users are repeats."""
+def _peer(folders) -> Peer:
+    users = {str(folder): [take.speech for take in takes_in(folder)] for folder in folders}
+    return Peer(speaker_model.chosen_path(SETTINGS), users)
+
+
+def decision_ms(trials: Path) -> dict[str, dict[str, float]]:
+    """Refused tries count too. The other users are other speakers' models, repeated to make 200."""
     engine = load_engine(SETTINGS)
-    models = models_of(engine, trials)
-    heard, times_s = [takes_in(folder)[0] for folder in models], defaultdict(list)
-    peers.resemblyzer_embedding(heard[0].samples)
+    models, times_s = models_of(engine, trials), defaultdict(lambda: defaultdict(list))
+    heard, peer = [takes_in(folder)[0] for folder in models], _peer([min(models)])
     for index, folder in enumerate(models):
         others = [model for other, model in models.items() if other.parent != folder.parent]
-        recordings = [
-            read(path)[:, None] for path in sorted(trials.glob(f"[qd]*/{folder.parent.name}/{folder.name}/*"))
-        ]
+        locks = {"1 user, nothing to replay yet": Stopwatch(SETTINGS, engine, {"owner": models[folder]}, [])}
         for count in USERS:
-            users = {"owner": models[folder]} | {
-                str(n): others[(index + 3 * n) % len(others)] for n in range(1, count)
-            }
-            stopwatch = Stopwatch(SETTINGS, engine, users, heard)
-            times_s[f"{count} users"] += [stopwatch.decide(audio)[0] for audio in recordings]
-        new_lock = Stopwatch(SETTINGS, engine, {"owner": models[folder]}, [])
-        times_s["1 user, replay memory empty at first"] += [new_lock.decide(audio)[0] for audio in recordings]
-        for audio in recordings:
-            began_s = time.process_time()
-            peers.resemblyzer_embedding(audio[:, 0])
-            times_s["resemblyzer"].append(time.process_time() - began_s)
-    return {name: 1000 * float(np.mean(times)) for name, times in times_s.items()}
+            users = {str(n): others[(index + n) % len(others)] for n in range(1, count)}
+            locks[f"{count} users"] = Stopwatch(SETTINGS, engine, {"owner": models[folder]} | users, heard)
+        for kind, takes in TRIES.items():
+            for take in takes:
+                audio = read(trials / kind / folder.parent.name / folder.name / f"{take}.wav")
+                times_s["peer"][kind].append(peer.decide(audio)[0])
+                for name, lock in locks.items():
+                    times_s[name][kind].append(lock.decide(audio[:, None])[0])
+    return {
+        name: {
+            f"{kind} {average.__name__}": 1000 * float(average(times))
+            for kind, times in by_kind.items()
+            for average in (np.mean, np.median)
+        }
+        for name, by_kind in times_s.items()
+    }
 
 
-def listening_percent(trials: Path, scene: np.ndarray) -> dict[str, float]:
-    """The pipeline and Silero on the same 48 kHz stereo, read from memory in blocks of 32 ms."""
-    engine, folder = load_engine(SETTINGS), min(trials.glob("enroll/*/*"))
-    judge = Verifier(engine.roster({"owner": model_of(engine, folder)}))
-    audio = np.repeat(soxr.resample(scene.astype(np.float32), RATE_HZ, 48_000)[:, None], 2, axis=1)
-    front_end = FrontEnd(SETTINGS.endpoints, 48_000, 2)
-    began_s = time.process_time()
-    for first in range(0, len(audio), 1536):
-        for speech in front_end.push(audio[first : first + 1536]):
-            judge.hear(speech)
-    ours = 100 * (time.process_time() - began_s) * 48_000 / len(audio)
-    return {"edgevoice": ours, "silero": peers.silero_core_percent(audio, 48_000)}
+def hour_s(trials: Path) -> dict[str, float]:
+    """Ten times over, a minute of read speech, two of real noise, a try and quiet. Ten users are enrolled."""
+    engine, rng, minute = load_engine(SETTINGS), np.random.default_rng(0), 60 * RATE_HZ
+    folders = sorted(trials.glob("enroll/*/*"))[::8]
+    talk, noise = (
+        np.resize(
+            np.concatenate([read(path) for path in sorted(CORPUS.glob(pattern))]), (10, minutes * minute)
+        )
+        for pattern, minutes in (("train/voices/ls-*", 1), ("dev/noise/*", 2))
+    )
+    hour = rng.normal(0, 3e-4, (10, 6 * minute)).astype(np.float32)
+    for scene, folder, *sounds in zip(hour, folders, talk, noise, strict=True):
+        attempt = read(trials / "quiet" / folder.parent.name / folder.name / "04.wav")
+        for at, sound in zip((0, 2, 5), (*sounds, attempt), strict=True):
+            scene[at * minute :][: len(sound)] += sound * (0.03 / sound.std())
+    models = {str(folder): engine.enroll(takes_in(folder)) for folder in folders}
+    lock, peer = Stopwatch(SETTINGS, engine, models, takes_in(folders[0])), _peer(folders)
+    figures = {}
+    for name, decisions in (
+        ("edgevoice", lock.decisions(hour.reshape(-1, 1))),
+        ("peer", peer.decisions(hour.ravel())),
+    ):
+        began_s = time.process_time()
+        figures[f"{name}, decisions"] = len(list(decisions))
+        figures[f"{name}, CPU seconds"] = time.process_time() - began_s
+    return figures

@@ -12,6 +12,8 @@ from edgevoice.pipeline import utterances_in
 from edgevoice.settings import Endpoints
 from edgevoice.values import RATE_HZ, Utterance
 
+CORPUS = Path(__file__).resolve().parents[2] / "shared" / "corpus"
+
 
 def read(path: Path) -> np.ndarray:
     return soundfile.read(path, dtype="float32")[0]

@@ -8,7 +8,9 @@ CPU is the whole process's, all threads included. The sound server's own is not 
 import bisect
 import ctypes
 import json
+import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -20,15 +22,13 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.dev import read, spans_s
+from benchmarks.dev import CORPUS, read, spans_s
 from edgevoice.values import RATE_HZ
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from fixtures.broker import Mosquitto, eventually
-from fixtures.daemon import CHECKOUT, EDGEVOICE, Process, hiss, run_args
+from fixtures.daemon import EDGEVOICE, Process, hiss, run_args
 from fixtures.pulse import Doorway
-
-CORPUS = CHECKOUT.parent / "shared" / "corpus"
 
 
 def enrol(trials: Path, store: Path, users: int = 20) -> list[str]:
@@ -96,7 +96,31 @@ class _Witness:
         return self._times_s[bisect.bisect_left(self._counts, at)], at
 
 
-def latency(trials: Path, store: Path, enrolled: list[str], takes: int = 2) -> dict[str, float]:
+@contextmanager
+def _held_to(share: float, lock: Process, period_s: float = 0.01) -> Iterator[None]:
+    """A slow board's stand-in: the lock has one core, and runs for only this share of each period."""
+    done = threading.Event()
+
+    def hold() -> None:
+        while share < 1 and not done.wait(share * period_s):
+            lock.popen.send_signal(signal.SIGSTOP)
+            time.sleep((1 - share) * period_s)
+            lock.popen.send_signal(signal.SIGCONT)
+
+    for thread in Path(f"/proc/{lock.popen.pid}/task").iterdir() if share < 1 else ():
+        os.sched_setaffinity(int(thread.name), {max(os.sched_getaffinity(0))})
+    holder = threading.Thread(target=hold)
+    holder.start()
+    try:
+        yield
+    finally:
+        done.set()
+        holder.join()
+
+
+def latency(
+    trials: Path, store: Path, enrolled: list[str], share: float = 1, takes: int = 2
+) -> dict[str, float]:
     """From the true end of speech at the microphone to the accept at a subscriber, on `quiet` takes."""
     spans = spans_s(trials)
     files = [file for user in enrolled for file in sorted((trials / "quiet" / user).iterdir())[:takes]]
@@ -104,7 +128,7 @@ def latency(trials: Path, store: Path, enrolled: list[str], takes: int = 2) -> d
     with _door(store) as (doorway, broker, copy), _lock(doorway, broker, copy) as lock:
         subscriber = broker.collect("edgevoice/+/decision")
         lock.wait_for_log("listening").wait_for_log("connected")
-        with closing(_Witness(doorway)) as witness:
+        with closing(_Witness(doorway)) as witness, _held_to(share, lock):
             doorway.play(np.concatenate([hiss(1), *clips, hiss(2)]))
         peak_mb = lock.memory_mb()
     accepts = [(message.timestamp, json.loads(message.payload)["user"]) for message in subscriber.messages]
@@ -118,7 +142,7 @@ def latency(trials: Path, store: Path, enrolled: list[str], takes: int = 2) -> d
     if not delays_ms or len(delays_ms) != sum(user is not None for _, user in accepts):
         raise SystemExit(f"{len(delays_ms)} accepts could be matched to their takes:\n{lock.log}")
     median_ms, p95_ms = np.percentile(delays_ms, (50, 95))
-    counts = {"accepted": len(delays_ms), "takes": len(files)}
+    counts = {"accepted": len(delays_ms), "takes": len(files), "drops": lock.log.count("dropped")}
     return {"median_ms": median_ms, "p95_ms": p95_ms, **counts, "peak_mb": peak_mb}
 
 
@@ -163,7 +187,7 @@ def start(store: Path, runs: int = 7) -> dict[str, float]:
 
 
 def measure(trials: Path, parts=("latency", "cpu", "start")) -> dict[str, dict[str, float]]:
-    """All with 20 users. It takes about five minutes, mostly in real time."""
+    """All with 20 users. It takes about eight minutes, mostly in real time."""
     figures = {}
     with tempfile.TemporaryDirectory() as folder:
         store = Path(folder, "store")
@@ -172,11 +196,9 @@ def measure(trials: Path, parts=("latency", "cpu", "start")) -> dict[str, dict[s
             figures["start"] = start(store)
         if "cpu" in parts:
             figures |= {name: listening_cost(store, audio) for name, audio in scenes().items()}
-            for extra in ("sounds", "challenge"):
-                settings = f"{extra}: {{enabled: true}}"
-                figures[f"speech_with_{extra}"] = listening_cost(store, scenes()["speech"], settings)
         if "latency" in parts:
             figures["latency"] = latency(trials, store, enrolled)
+            figures["latency at 1/5"] = latency(trials, store, enrolled, share=0.2)
     return figures
 
 
@@ -184,4 +206,4 @@ if __name__ == "__main__":
     if len(sys.argv) < 2:
         raise SystemExit(__doc__)
     for name, figures in measure(Path(sys.argv[1]), *filter(None, [sys.argv[2:]])).items():
-        print(f"{name:13}", *(f"{key} {value:.3g}" for key, value in figures.items()), sep="  ")
+        print(f"{name:15}", *(f"{key} {value:.3g}" for key, value in figures.items()), sep="  ")

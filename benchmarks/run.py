@@ -1,6 +1,6 @@
-"""Every figure of docs/performance.md, with the peers in the same run.
+"""The speeds in docs/figures.md, with the peer in the same run. $EDGEVOICE_SPEAKER_MODEL must name CAM++.
 
-usage: python -m benchmarks.run TRIALS [decision|listening|kernels|live|commands|size ...]
+usage: python -m benchmarks.run TRIALS [decision|hour|live|commands ...]
 """
 
 import json
@@ -8,33 +8,22 @@ import os
 import sys
 from pathlib import Path
 
-os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
-from benchmarks import commands, decisions, kernels, live
-
-
-def listening(trials: Path) -> dict:
-    return {name: decisions.listening_percent(trials, scene) for name, scene in live.scenes().items()}
-
-
-def whole_commands(trials: Path) -> dict:
-    return {"help": commands.help_s()} | {f"x{n}": commands.command_seconds(trials, n) for n in (1, 10)}
-
+from benchmarks import commands, decisions, live
 
 PARTS = {
     "decision": decisions.decision_ms,
-    "listening": listening,
-    "kernels": lambda _: kernels.dtw_speedups() | {"coder_times_real_time": kernels.coder_times_real_time()},
+    "hour": decisions.hour_s,
     "live": live.measure,
-    "commands": whole_commands,
-    "size": lambda _: {"installed_mb": commands.installed_mb()},
+    "commands": commands.measure,
 }
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(PARTS):
+    if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(PARTS) or not os.getenv("EDGEVOICE_SPEAKER_MODEL"):
         raise SystemExit(__doc__)
     for part in sys.argv[2:] or PARTS:
         figures = json.loads(
-            json.dumps(PARTS[part](Path(sys.argv[1]))), parse_float=lambda x: round(float(x), 3)
+            json.dumps(PARTS[part](Path(sys.argv[1]))), parse_float=lambda x: round(float(x), 2)
         )
         print(f"{part}:", *(f"  {name}: {figure}" for name, figure in figures.items()), sep="\n", flush=True)

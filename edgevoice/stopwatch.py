@@ -1,7 +1,7 @@
 """Times the path from audio to decision, replay check included."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import cycle, islice
 
@@ -34,21 +34,23 @@ class Stopwatch:
 
     def decide(self, audio: Floats) -> tuple[float, Decision | None]:
         """CPU seconds from the first sample, at RATE_HZ, to the first decision."""
-        self._guard.interrupt(self._now)
-        self._now = Now(self._now.seconds + HOUR_S, self._now.wall, 0)  # Any lockout is over.
         began_s = time.process_time()
-        front_end = FrontEnd(self._settings.endpoints, RATE_HZ, audio.shape[1])
-        verifier, decision = Verifier(self._roster), None
-        for first in range(0, len(audio), BLOCK):
-            if decision := self._hear(verifier, front_end.push(audio[first : first + BLOCK])):
-                break
-        decision = decision or self._hear(verifier, front_end.finish())
+        decision = next(self.decisions(audio), None)
         return time.process_time() - began_s, decision
 
-    def _hear(self, verifier: Verifier, speech: list[Chunk | Utterance]) -> Decision | None:
+    def decisions(self, audio: Floats) -> Iterator[Decision]:
+        self._guard.interrupt(self._now)
+        self._now = Now(self._now.seconds + HOUR_S, self._now.wall, 0)  # Any lockout is over.
+        front_end = FrontEnd(self._settings.endpoints, RATE_HZ, audio.shape[1])
+        verifier = Verifier(self._roster)
+        for first in range(0, len(audio), BLOCK):
+            yield from self._hear(verifier, front_end.push(audio[first : first + BLOCK]))
+        yield from self._hear(verifier, front_end.finish())
+
+    def _hear(self, verifier: Verifier, speech: list[Chunk | Utterance]) -> Iterator[Decision]:
         heard = (heard for item in speech for heard in verifier.hear(item))
         events = (event for item in heard for event in self._guard.hear(self._now, item))
-        return next((event.decision for event in events if isinstance(event, Outcome)), None)
+        return (event.decision for event in events if isinstance(event, Outcome))
 
 
 def listening_share(settings: Settings, seconds: int = 20) -> float:

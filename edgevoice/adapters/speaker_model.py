@@ -10,6 +10,7 @@ import numpy as np
 
 from edgevoice.adapters.config import SYSTEM_CONFIG, data_home
 from edgevoice.adapters.private_files import write_private
+from edgevoice.adapters.workers import usable_cores
 from edgevoice.errors import SpeakerModelError
 from edgevoice.settings import Settings
 from edgevoice.values import Floats
@@ -27,6 +28,15 @@ MODEL_BYTES = 28_281_164
 FILE_NAME = "campplus.onnx"
 SYSTEM_FOLDER = Path("/usr/local/share/edgevoice")
 TIMEOUT_S = 30
+MOST_THREADS = 4
+
+_threads = 1
+
+
+def use_every_core() -> None:
+    """For the networks loaded from now on. A process that forks must not ask, as threads are not copied."""
+    global _threads
+    _threads = min(usable_cores(), MOST_THREADS)
 
 
 def fetched_path() -> Path:
@@ -55,7 +65,8 @@ def load_network(path: Path) -> Callable[[Floats], Floats]:
     if not os.access(path, os.R_OK) or not path.is_file():
         raise SpeakerModelError("it is missing, or this user cannot read it")
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
+    options.intra_op_num_threads = _threads
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # Waiting must cost no CPU.
     options.enable_mem_pattern = False  # It keeps a plan for each length of speech, so memory would grow.
     options.log_severity_level = 4
 

@@ -3,8 +3,6 @@
 import os
 import signal
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-from multiprocessing import get_context
 from typing import Any, TypeVar
 
 from edgevoice.errors import EdgevoiceError
@@ -15,10 +13,16 @@ Outcome = TypeVar("Outcome")
 _work: Callable[[Any], Any]
 
 
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def on_all_cores(work: Callable[[Job], Outcome], jobs: Sequence[Job]) -> Generator[Outcome, None, None]:
     """Outcomes in the order of `jobs`. Workers are forked, so `work` and all it holds are never pickled."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    pool = ProcessPoolExecutor(max(1, min(cores, len(jobs))), get_context("fork"), _adopt, (work,))
+    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    pool = ProcessPoolExecutor(max(1, min(usable_cores(), len(jobs))), get_context("fork"), _adopt, (work,))
     try:
         yield from pool.map(_do, jobs)
     except BrokenProcessPool as error:

@@ -27,6 +27,7 @@ class _OneLine(logging.Formatter):
 @with_settings(engine=True, device=True)
 def command(settings: Settings, path: str | None, broker: str | None, as_json: bool) -> None:
     """Listen for passphrases, and publish each decision over MQTT."""
+    from edgevoice.adapters.speaker_model import use_every_core
     from edgevoice.daemon.service import run_live, run_on_input
 
     # PortAudio's start-up points descriptor 2 at /dev/null, which would swallow what other threads log.
@@ -38,5 +39,6 @@ def command(settings: Settings, path: str | None, broker: str | None, as_json: b
     if broker is not None:
         settings = replace(settings, mqtt=replace(settings.mqtt, broker=broker))
     if path is None:
+        use_every_core()
         run_live(settings, as_json)
     run_on_input(settings, path, as_json)

@@ -42,7 +42,7 @@ class Filterbank:
         return pointer(aligned_empty(24 * self.size + 16 * self.bands, np.float32))
 
     def powers(self, samples: Samples, offsets: Floats) -> Floats:
-        """By hop and band, of each whole window. Each has an offset, which is first taken from its samples."""
+        """By hop and band, of each whole window, after its offset is taken from its samples."""
         hops = min(len(offsets), (len(samples) - self.window_size) // HOP + 1)
         powers = np.empty((hops, self.bands), np.float32)
         lib.ev_band_powers(

@@ -60,7 +60,7 @@ class Trial:
         return self.enrolled.scoring.builtin.voice.score(self._builtin_measures)
 
     def beyond_doubt(self, lead: float) -> bool:
-        """The built-in score clears the threshold so well, and leads other users' so far, that it may decide."""
+        """The built-in score is so far above the threshold, and other users' scores, that it may decide."""
         return min(self.builtin_score - self._threshold, lead) >= self._scoring.voice.beyond_doubt
 
     def rely_on_builtin(self) -> None:
