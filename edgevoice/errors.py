@@ -31,3 +31,8 @@ class EnrollmentError(EdgevoiceError):
     """The takes cannot make a safe model."""
 
     exit_status = 1
+
+
+def cause_of(error: Exception) -> str:
+    """For a log. An error that is not ours was not foreseen, so its type is shown too."""
+    return str(error) if isinstance(error, EdgevoiceError) else repr(error)

@@ -35,7 +35,7 @@ def test_enrolment_reports_strength_and_caches_what_the_daemon_needs(enroll, sto
     assert (outcome.status, outcome.err) == (0, "")
     assert outcome.out.startswith("Enrolled Zo\u00eb B: 3 takes of") and outcome.out.endswith(" phrase.\n")
     for recipe in recipes_for(Settings(), digits=False):
-        assert store.derive(dataclasses.replace(recipe, build=None))["Zo\u00eb B"]
+        assert store.models.derive(dataclasses.replace(recipe, build=None))["Zo\u00eb B"]
     assert len(take_prints(store)["Zo\u00eb B"]) == 3
 
 

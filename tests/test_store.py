@@ -86,13 +86,13 @@ def test_models_are_rebuilt_only_when_stale_and_saved_only_when_asked(store):
     built = []
     old, new = counting_recipe("1", built), counting_recipe("2", built)
     store.save("al", noise_enrollment(), [old])
-    cached, before = store.derive(old)["al"], contents(store.directory)
-    rebuilt = store.derive(new)["al"]
+    cached, before = store.models.derive(old)["al"], contents(store.directory)
+    rebuilt = store.models.derive(new)["al"]
     assert built == ["1", "2"] and contents(store.directory) == before
     for key, array in rebuilt.items():
         np.testing.assert_array_equal(cached[key], array, strict=True)
-    store.derive(new, cache=True)
-    store.derive(new)
+    store.models.derive(new, cache=True)
+    store.models.derive(new)
     assert built == ["1", "2", "2"]
 
 
@@ -102,8 +102,8 @@ def test_a_model_of_takes_replaced_while_it_was_built_is_not_cached(store):
         return {"stale": np.zeros(1)}
 
     store.save("al", noise_enrollment(1))
-    store.derive(Recipe("test", "1", replace_meanwhile), cache=True)
-    assert "stale" not in store.derive(counting_recipe("1", []))["al"]
+    store.models.derive(Recipe("test", "1", replace_meanwhile), cache=True)
+    assert "stale" not in store.models.derive(counting_recipe("1", []))["al"]
 
 
 def test_the_revision_follows_the_users_and_nothing_else(store):
@@ -112,7 +112,7 @@ def test_the_revision_follows_the_users_and_nothing_else(store):
         store.save("al", noise_enrollment(), replace=again)
         seen.append(store.revision())
     store.memory.record([GuardState(1), outcome("al")])
-    store.derive(counting_recipe("1", []), cache=True)
+    store.models.derive(counting_recipe("1", []), cache=True)
     store.check_writable()
     assert store.revision() == seen[-1]
     store.remove("al")

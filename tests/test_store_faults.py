@@ -61,7 +61,7 @@ def test_200_kills_lose_nothing_that_was_committed(tmp_path):
         if not committed:
             continue
         store.check()
-        models, prints = store.derive(RECIPE), store.memory.prints()
+        models, prints = store.models.derive(RECIPE), store.memory.prints()
         assert committed <= models.keys()
         assert serial <= store.memory.guard_state().failures == (prints[-1].serial if prints else 0)
         if "regular" in models:
@@ -92,7 +92,7 @@ def test_a_full_disk_loses_nothing(cli, owner_store, tmp_path, small_disk, free_
     assert done.status == 2 and "No space" in done.err
     assert sorted(contents(directory)) == ["edgevoice.db", "edgevoice.key"]
     Store(directory).check()
-    assert list(Store(directory).derive(RECIPE, cache=True)) == ["owner"]
+    assert list(Store(directory).models.derive(RECIPE, cache=True)) == ["owner"]
     assert cli("verify", *take_files(tmp_path, takes=[3]), "--store", directory).status == 0
 
 
@@ -112,7 +112,7 @@ def test_a_store_without_write_permission_still_gives_its_models(open_folder):
     store.directory.chmod(0o555)
 
     def work():
-        assert list(store.derive(RECIPE, cache=True)) == ["al"]
+        assert list(store.models.derive(RECIPE, cache=True)) == ["al"]
         with pytest.raises(StoreError, match="read-only"):
             store.memory.record([GuardState(1)])
 
@@ -135,7 +135,7 @@ def test_what_sudo_writes_stays_usable_by_the_service(open_folder):
     def as_service():
         store.memory.record([GuardState(1)])
         assert store.signer()
-        assert list(store.derive(RECIPE, cache=True)) == ["al"]
+        assert list(store.models.derive(RECIPE, cache=True)) == ["al"]
 
     def as_stranger():
         with pytest.raises(StoreError, match="Permission denied; use sudo"):
@@ -193,7 +193,7 @@ def test_no_flipped_bit_changes_what_is_read(tmp_path):
         store.users,
         store.memory.guard_state,
         store.memory.prints,
-        lambda: {name: model["head"].tobytes() for name, model in store.derive(RECIPE).items()},
+        lambda: {name: model["head"].tobytes() for name, model in store.models.derive(RECIPE).items()},
     ]
     sound, expected = store.file.read_bytes(), [read() for read in readers]
     chance, refusals = random.Random(0), 0

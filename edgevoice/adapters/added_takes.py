@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from edgevoice.adapters.store import Store, User
+from edgevoice.adapters.store.misses import KeptMiss
 from edgevoice.adapters.store.recipes import enrolled_model, recipes_for
 from edgevoice.engines import load_default_engine
 from edgevoice.enrollment import MOST_TAKES, Flaw, Review, is_copy, lookalikes
@@ -45,15 +46,11 @@ def add_takes(
     return kept, verdict
 
 
-def claim_near_miss(settings: Settings, store: Store, name: str, decision_id: str | None = None) -> None:
-    """Make the last near miss that was like this user, or the one of that decision, a take of theirs."""
-    store.check_not_mirror()
-    user = store.user(name)
+def claim_near_miss(settings: Settings, store: Store, user: User, miss: KeptMiss) -> None:
+    """Make it a take of theirs."""
 
     def refuse(_: str, flaw: Flaw) -> None:
         if flaw.hopeless:
             raise EnrollmentError(f"nothing was saved: that try is {flaw.reason}")
 
-    add_takes(
-        settings, store, user, {"": store.near_misses.last(user.name, decision_id).take.utterance()}, refuse
-    )
+    add_takes(settings, store, user, {"": miss.take.utterance()}, refuse)

@@ -180,9 +180,9 @@ def _vacant(request: _Request) -> tuple[User | None, Enrollment]:
         if not request.files:
             Store.open(request.store.directory, create=True)
         return None, Enrollment(())
-    users = request.store.users()
-    check_vacancy(request.name, {user.name.casefold(): user.name for user in users}, replace=request.replace)
-    if any(user.name == request.name and user.digits for user in users):
+    taken = request.store.taken_names()
+    check_vacancy(request.name, taken, replace=request.replace)
+    if name_key(request.name) in taken and request.store.user(request.name).digits:
         return _enrolled(request)
     request.store.check_writable()
     return None, Enrollment(())
@@ -201,6 +201,7 @@ def _warn_of_lookalikes(request: _Request, takes: Sequence[Utterance]) -> None:
     engine = load_engine(request.settings)
     users = [user for user in request.store.users() if name_key(user.name) != name_key(request.name)]
     others = request.store.load_models(engine, cache=True, users=users)
-    if others and (names := lookalikes(engine.roster(others), takes)):
+    # Each take is scored against every user, and more than a guided enrolment's would add little.
+    if others and (names := lookalikes(engine.roster(others), takes[:GUIDED_TAKES])):
         listed = ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
         warn(f"warning: {request.name} could be confused with {listed}; a different phrase would prevent it")

@@ -22,7 +22,7 @@ def command(settings: Settings, names: tuple[str, ...], everyone: bool) -> None:
     store.check_not_mirror()
     for user in store.users() if everyone else list(dict.fromkeys(map(store.user, names))):
         if user.learned:
-            store.set_learned(user, (), recipes_for(settings, digits=False))
+            store.change_learned(user, lambda _: (), recipes_for(settings, digits=False))
         store.near_misses.erase(user=user.name)
         click.echo(
             printable(f"Forgot {user.learned} learned take{'s' * (user.learned != 1)} of {user.name}.")

@@ -62,9 +62,10 @@ class Actions:
                     self.guest.cancel()
             case signed.Claim(user, decision):
                 self._store.check_not_mirror()
-                miss = self._store.near_misses.last(self._store.user(user).name, decision)
+                holder = self._store.user(user)
+                miss = self._store.near_misses.last(holder.name, decision)
                 record(miss.user, f"the try at {miss.time}")
-                claim_near_miss(self._settings, self._store, miss.user, miss.id)
+                claim_near_miss(self._settings, self._store, holder, miss)
             case signed.Remove(user):
                 self._store.check_not_mirror()
                 name = self._store.user(user).name
@@ -110,7 +111,7 @@ class Actions:
             raise EdgevoiceError("in challenge mode a guest needs digits too: use `edgevoice enroll`")
         self._store.check_not_mirror()
         self._store.check_writable()
-        taken = {name_key(user.name): user.name for user in self._store.users()}
+        taken = self._store.taken_names()
         if name_key(name) in taken:
             raise EdgevoiceError(f"{taken[name_key(name)]!r} is already enrolled; choose another name")
         check_vacancy(name, taken, replace=False)

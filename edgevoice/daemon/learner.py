@@ -6,6 +6,7 @@ import queue
 import threading
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from edgevoice.adapters.fresh_process import in_fresh_process
@@ -13,7 +14,7 @@ from edgevoice.adapters.store import Store, User
 from edgevoice.adapters.store.recipes import enrolled_model, recipes_for
 from edgevoice.adapters.throttle import Throttle
 from edgevoice.engines import load_engine
-from edgevoice.errors import StoreError
+from edgevoice.errors import StoreError, cause_of
 from edgevoice.events import Lesson
 from edgevoice.learning import MOST_LEARNED, new_takes, varied
 from edgevoice.settings import Settings
@@ -52,7 +53,7 @@ class Learner:
             except StoreError:
                 pass  # The user has changed meanwhile, or else the journal reports the store's trouble.
             except Exception as error:
-                self._throttle.warning(f"nothing was learned from an accept: {error!r}")
+                self._throttle.warning(f"nothing was learned from an accept: {cause_of(error)}")
             self._lessons.task_done()
 
     def _learn(self, lesson: Lesson) -> None:
@@ -71,6 +72,4 @@ def learn(settings: Settings, directory: Path, user: User, lesson: Lesson) -> in
     store = Store(directory)
     if not (takes := new_takes(settings, enrolled_model(store, settings, user), lesson)):
         return 0
-    learned = varied(store.enrollment(user.name).learned, takes)
-    store.set_learned(user, learned, recipes_for(settings, digits=False))
-    return len(learned)
+    return store.change_learned(user, partial(varied, new=takes), recipes_for(settings, digits=False))

@@ -17,7 +17,7 @@ from edgevoice.adapters.store.recipes import digit_models, recipes_for, take_pri
 from edgevoice.adapters.throttle import Throttle
 from edgevoice.engines import load_engine
 from edgevoice.engines.protocol import Model, Roster
-from edgevoice.errors import EdgevoiceError, StoreError
+from edgevoice.errors import EdgevoiceError, StoreError, cause_of
 from edgevoice.names import strangers_in, suggestion
 from edgevoice.policy.rules import effective_rules
 from edgevoice.settings import Access, Settings
@@ -148,8 +148,7 @@ class UserWatcher:
                 self._load(wanted)
             except Exception as error:
                 self._failure = (time.monotonic(), error)
-                cause = str(error) if isinstance(error, EdgevoiceError) else repr(error)
-                self._throttle.warning(f"some users cannot enter: {cause}")
+                self._throttle.warning(f"some users cannot enter: {cause_of(error)}")
             with self._handover:
                 if wanted is self._enrolled:
                     self._loaded_for, self._loader = wanted, None
@@ -180,7 +179,7 @@ class UserWatcher:
         """Those whose models are cached, and the rest."""
         users = list(users)
         recipes = recipes_for(self._settings, digits=False, engine=self._engine)
-        unbuilt = self._patient_store.unbuilt(recipes, users)
+        unbuilt = self._patient_store.models.unbuilt(recipes, users)
         return [user for user in users if user not in unbuilt], [user for user in users if user in unbuilt]
 
     def _profiles(self, users: Sequence[User]) -> dict[str, Profile]:

@@ -83,7 +83,9 @@ def test_a_lesson_is_judged_against_the_enrolled_takes(owner_store, take, miss, 
 
 def test_learned_takes_cannot_vouch_for_another_voice(owner_store, learned):
     store = Store(owner_store)
-    store.set_learned(store.user("owner"), [take_of(speak(voice=GUEST, take=take)) for take in range(4)], [])
+    store.change_learned(
+        store.user("owner"), lambda _: [take_of(speak(voice=GUEST, take=take)) for take in range(4)], []
+    )
     rig = Rig(owner_store, learning=Learning())
     rig.hear(speak(voice=GUEST, take=5))
     assert (rig.verdicts, learned()) == (["owner"], 4)
@@ -94,7 +96,7 @@ def test_a_lesson_never_overwrites_a_new_enrolment(cli, owner_store, tmp_path):
     user = store.user("owner")
     cli("enroll", "owner", "--replace", *take_files(tmp_path, GUEST), "--store", owner_store)
     with pytest.raises(StoreError, match="changed meanwhile"):
-        store.set_learned(user, [take_of(speak(take=3))], [])
+        store.change_learned(user, lambda _: [take_of(speak(take=3))], [])
 
 
 def test_a_full_set_keeps_its_odd_one_out():
@@ -127,10 +129,11 @@ def test_the_history_says_what_to_change(cli, owner_store):
 
 
 def test_a_claim_names_its_decision(owner_store, missed):
+    store = Store(owner_store)
     with pytest.raises(StoreError, match="no such near miss"):
-        claim_near_miss(Settings(), Store(owner_store), "owner", "another id")
-    claim_near_miss(Settings(), Store(owner_store), "owner", missed.id)
-    assert Store(owner_store).user("owner").takes == 4
+        store.near_misses.last("owner", "another id")
+    claim_near_miss(Settings(), store, store.user("owner"), store.near_misses.last("owner", missed.id))
+    assert store.user("owner").takes == 4
 
 
 @pytest.mark.parametrize("ending", ["expiry", "clock set back", "turned off", "forget", "remove"])

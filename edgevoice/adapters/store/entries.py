@@ -99,5 +99,6 @@ class Entry:
     @classmethod
     def built(cls, user: User, takes: StoredTakes, recipes: Sequence[Recipe]) -> "Entry":
         # From the takes as stored, so that a cached model is the one that a rebuild would give.
-        models = {recipe.slot: recipe.sealed(user, recipe.build(takes.enrollment())) for recipe in recipes}
+        enrollment = takes.enrollment()
+        models = {recipe.slot: recipe.sealed(user, recipe.build(enrollment)) for recipe in recipes}
         return cls(user, pack(takes, user.name), models)

@@ -19,7 +19,7 @@ def recipes_for(settings: Settings, *, digits: bool, engine: Engine | None = Non
 
 def take_prints(store: Store, users: Sequence[User] | None = None) -> dict[str, list[bytes]]:
     """The replay memory's print of each take, past or present."""
-    prints = store.derive(_PRINTS, cache=True, users=users)
+    prints = store.models.derive(_PRINTS, cache=True, users=users)
     retired = store.retired_prints(prints)
     return {name: [array.tobytes() for array in prints[name].values()] + retired[name] for name in prints}
 
@@ -28,7 +28,7 @@ def enrolled_model(store: Store, settings: Settings, user: User) -> Model:
     """The default engine's model of the enrolled takes alone, by which any further take is judged."""
     engine = load_default_engine(settings)
     recipe = Recipe("enrolled", engine.version, lambda enrollment: engine.enroll(enrollment.takes))
-    models = store.derive(recipe if user.learned else Recipe.of(engine), cache=True, users=[user])
+    models = store.models.derive(recipe if user.learned else Recipe.of(engine), cache=True, users=[user])
     if not models:
         raise StoreError(f"{user.name!r} was removed meanwhile")
     return models[user.name]
@@ -39,7 +39,7 @@ def digit_models(store: Store, settings: Settings, users: Sequence[User] | None 
     if not settings.challenge.enabled:
         return {}
     users = [user for user in (store.users() if users is None else users) if user.digits]
-    return store.derive(_digits(settings), cache=True, users=users)
+    return store.models.derive(_digits(settings), cache=True, users=users)
 
 
 def _prints(enrollment: Enrollment) -> Model:
