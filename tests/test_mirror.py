@@ -1,6 +1,5 @@
 import io
 import sys
-from types import SimpleNamespace
 
 import pytest
 from fixtures.daemon import EDGEVOICE
@@ -22,7 +21,7 @@ def copy(tmp_path):
 def mirror(cli, owner_store, copy, monkeypatch):
     def run(*args, spoil=lambda data: data):
         mirroring.send(Store(owner_store), sent := io.BytesIO())
-        stdin = SimpleNamespace(buffer=io.BytesIO(spoil(sent.getvalue())), isatty=lambda: False)
+        stdin = io.TextIOWrapper(io.BytesIO(spoil(sent.getvalue())))
         monkeypatch.setattr(sys, "stdin", stdin)
         return cli("mirror", *args, "--store", copy)
 

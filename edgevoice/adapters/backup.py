@@ -1,13 +1,15 @@
 """Backup files: a header, one checksummed record a user, and an empty record that proves the file whole.
 
-Users are read and written one at a time, so memory does not grow with their number.
+Users are read and written a few at a time, so memory does not grow with their number.
 """
 
+import os
 import stat
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
-from itertools import chain
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated, BinaryIO
 
@@ -16,15 +18,20 @@ from msgspec.structs import replace
 
 from edgevoice.adapters.private_files import write_private
 from edgevoice.adapters.store import MOST_USERS, Entry, Recipe, Store, User
+from edgevoice.adapters.store.recipes import recipes_for
 from edgevoice.adapters.store.records import StoredTakes
+from edgevoice.adapters.workers import on_all_cores
+from edgevoice.engines import load_engine
+from edgevoice.engines.protocol import Engine
 from edgevoice.errors import EdgevoiceError, StoreError
 from edgevoice.names import name_key, user_name
 from edgevoice.policy.rules import ALWAYS, changed
-from edgevoice.settings import Access
+from edgevoice.settings import Access, Settings
 
 FORMAT = 2
 """Format 1 has no rules. A release that knows no other would restore a guest without their limits."""
 LARGEST_RECORD_BYTES = 128 * 2**20
+BUILT_TOGETHER = 16
 _MAGIC = b"edgevoice backup\n"
 
 
@@ -45,6 +52,17 @@ class SavedUser(msgspec.Struct, frozen=True):
     def entry(self, recipes: Sequence[Recipe] = ()) -> Entry:
         entry = Entry.of(self.name, self.takes, recipes, self.enrolled)
         return Entry(replace(entry.user, rule=self.rule, grant=self.grant), entry.takes, entry.models)
+
+
+def built_entries(settings: Settings, users: Iterator[SavedUser]) -> Iterator[Entry]:
+    """Each with their models, which take nearly all of an import's time."""
+    while batch := list(islice(users, BUILT_TOGETHER)):
+        yield from on_all_cores(partial(_built, settings, load_engine(settings)), batch)
+
+
+def _built(settings: Settings, engine: Engine, user: SavedUser) -> Entry:
+    os.nice(10)  # A running lock must still find a core.
+    return user.entry(recipes_for(settings, digits=bool(user.takes.digits), engine=engine))
 
 
 def write_backup(path: Path, users: Iterable[SavedUser], *, rules: bool = True) -> None:

@@ -6,8 +6,7 @@ each step is safe by itself, so a run that is cut short can simply be repeated.
 
 import dataclasses
 import tempfile
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Container, Iterable, Iterator
 from itertools import chain
 from typing import BinaryIO
 
@@ -15,9 +14,8 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from edgevoice.adapters.backup import SavedUser, read_records, write_records
+from edgevoice.adapters.backup import SavedUser, built_entries, read_records, write_records
 from edgevoice.adapters.store import Store
-from edgevoice.adapters.store.recipes import recipes_for
 from edgevoice.errors import EdgevoiceError, StoreError
 from edgevoice.events import AttemptPrint
 from edgevoice.settings import Access, Settings
@@ -69,7 +67,7 @@ def receive(store: Store, stream: BinaryIO, settings: Settings, overwrite: bool)
         for name, (rule, grant) in rules.items():
             if name in held and held[name].with_copied_rule(_local(rule), grant) != held[name]:
                 store.copy_rule(name, _local(rule), grant)
-        saved = sum(_save(store, settings, member, member.user.name in held) for member in _members(spool))
+        saved = _save_new(store, settings, _members(spool), held)
     store.memory.copy_prints(header.prints)
     store.erase_removed()
     uncounted = [name for name, (rule, _) in rules.items() if _local(rule) != rule]
@@ -100,12 +98,23 @@ def _members(spool: BinaryIO) -> Iterator[_Member]:
         yield replace(member, user=member.user.checked())
 
 
-def _save(store: Store, settings: Settings, member: _Member, held: bool) -> bool:
-    """True if their takes were new."""
-    user, new = replace(member.user, rule=_local(member.user.rule)), True
-    with suppress(StoreError):  # Damaged takes are replaced.
-        new = not held or store.stored_takes(user.name) != user.takes
-    if new:
-        recipes = recipes_for(settings, digits=bool(user.takes.digits))
-        store.save_all([dataclasses.replace(user.entry(recipes), retired=member.retired)], replace=True)
-    return new
+def _save_new(store: Store, settings: Settings, members: Iterable[_Member], held: Container[str]) -> int:
+    """Gives how many had new takes."""
+    retired: dict[str, list[bytes]] = {}
+
+    def new_users() -> Iterator[SavedUser]:
+        for member in members:
+            if member.user.name not in held or _takes_differ(store, member.user):
+                retired[member.user.name] = member.retired
+                yield replace(member.user, rule=_local(member.user.rule))
+
+    for entry in built_entries(settings, new_users()):
+        store.save_all([dataclasses.replace(entry, retired=retired[entry.user.name])], replace=True)
+    return len(retired)
+
+
+def _takes_differ(store: Store, user: SavedUser) -> bool:
+    try:
+        return store.stored_takes(user.name) != user.takes
+    except StoreError:  # Damaged takes are replaced.
+        return True

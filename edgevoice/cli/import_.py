@@ -6,12 +6,10 @@ from pathlib import Path
 
 import click
 
-from edgevoice.adapters.backup import SavedUser, read_backup
+from edgevoice.adapters.backup import SavedUser, built_entries, read_backup
 from edgevoice.adapters.config import store_path
 from edgevoice.adapters.store import Entry, Store, check_vacancy
-from edgevoice.adapters.store.recipes import recipes_for
 from edgevoice.cli.options import with_settings
-from edgevoice.engines import load_engine
 from edgevoice.enrollment import flaws_of
 from edgevoice.errors import StoreError
 from edgevoice.names import name_key, strangers_in, suggestion, user_name
@@ -31,7 +29,7 @@ def command(settings: Settings, file: Path, names: tuple[str, ...], replace: boo
     wanted = {found[name_key(user_name(name))] for name in names} or set(found.values())
     store = Store(store_path(settings))
     store.check_not_mirror()
-    taken = {name_key(user.name): user.name for user in store.users()} if store.exists() else {}
+    taken = store.taken_names()
     for name in sorted(wanted):
         check_vacancy(name, taken, replace=replace)
         taken[name_key(name)] = name
@@ -43,11 +41,10 @@ def command(settings: Settings, file: Path, names: tuple[str, ...], replace: boo
 
     # Models are slow to build, so that is done first, with the store unlocked. A running lock then has only
     # to load them. The takes are read again rather than held.
-    engine, built = load_engine(settings), {}
-    for user in users():
-        recipes = recipes_for(settings, digits=bool(user.takes.digits), engine=engine)
-        entry = user.entry(recipes)
-        built[user.name, zlib.crc32(entry.takes)] = entry.user, entry.models
+    built = {
+        (entry.user.name, zlib.crc32(entry.takes)): (entry.user, entry.models)
+        for entry in built_entries(settings, users())
+    }
 
     def entries() -> Iterator[Entry]:
         for user in users():

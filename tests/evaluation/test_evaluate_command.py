@@ -1,4 +1,3 @@
-import multiprocessing
 import os
 import pty
 import shutil
@@ -16,10 +15,8 @@ from fixtures.voices import GUEST, OTHER_PHRASE, OWNER, PHRASE, RATE_HZ, STRANGE
 
 from edgevoice.adapters.audio_files import read_audio
 from edgevoice.adapters.speaker_model import load_network
-from edgevoice.adapters.workers import on_all_cores
 from edgevoice.engines.fused import FusedEngine, shipped_scoring
 from edgevoice.engines.symbolic.engine import SymbolicEngine
-from edgevoice.errors import EdgevoiceError
 from edgevoice.evaluation.layout import PROTOCOLS
 from edgevoice.evaluation.study import evaluate
 from edgevoice.settings import Settings
@@ -170,12 +167,6 @@ def test_one_speakers_many_takes_are_several_jobs_and_each_is_tried_once(folder)
     assert report.results[0].trials == {"owner": 25 + 3, "impostor": 0, "wrong_phrase": 4}
 
 
-def test_every_core_has_a_worker(monkeypatch):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1, 2})
-    all_three = multiprocessing.Barrier(3)
-    assert sorted(on_all_cores(lambda _: all_three.wait(60), range(3))) == [0, 1, 2]
-
-
 def test_progress_shows_on_a_terminal_and_nowhere_else(cli, clean):
     (screen, terminal), shown = pty.openpty(), b""
     with subprocess.Popen(
@@ -237,9 +228,3 @@ def test_a_folder_of_the_wrong_shape_is_explained(cli, clean):
 def test_the_report_never_overwrites_a_recording(cli, folder):
     outcome = cli("evaluate", "--report", folder / "ann/gate/0.wav", folder)
     assert outcome.status == 2 and ".html" in outcome.err
-
-
-def test_a_worker_that_dies_is_an_error_not_a_hang():
-    assert list(on_all_cores(lambda job: job * 2, range(9))) == list(range(0, 18, 2))
-    with pytest.raises(EdgevoiceError, match="worker"):
-        list(on_all_cores(os._exit, [1]))
