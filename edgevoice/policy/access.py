@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 
 from edgevoice import settings
+from edgevoice.engines.protocol import Standing
 from edgevoice.events import Reason
 from edgevoice.names import name_key
 from edgevoice.policy.moment import Now
-from edgevoice.policy.rules import ALWAYS, refusal
+from edgevoice.policy.rules import ALWAYS, refusal, standings_of
 
 EARLIEST_UNIX_S = datetime(2025, 1, 1, tzinfo=UTC).timestamp()
 CLOCK_SLACK_S = 300
@@ -47,11 +48,16 @@ class Calendar:
         self.set_rules(rules)
 
     def set_rules(self, rules: Mapping[str, settings.Access]) -> None:
-        self._rules = {name_key(user): rule for user, rule in rules.items()}
+        self._rules = {user: rule for user, rule in rules.items() if rule != ALWAYS}
+        self._spellings = {name_key(user): user for user in self._rules}
         self._expiries = {rule.expires for rule in rules.values() if rule.expires}
 
     def rule(self, user: str) -> settings.Access:
-        return self._rules.get(name_key(user), ALWAYS)
+        key = name_key(user)
+        return self._rules[self._spellings[key]] if key in self._spellings else ALWAYS
+
+    def standings(self, now: Now) -> dict[str, Standing]:
+        return standings_of(self._rules, now.wall.date())
 
     def observe(self, now: Now) -> bool:
         """Follow the clock. True if a restart must not forget it: a user expired, or the mark was wrong."""

@@ -12,50 +12,37 @@
 import math
 import secrets
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from edgevoice.engines.protocol import Model, Standing
 from edgevoice.events import (
     AttemptPrint,
     Cue,
-    Decision,
     Event,
     GuardState,
     GuardStatus,
     Lesson,
-    LockoutStatus,
     NearMiss,
-    Outcome,
-    OutcomeKind,
     Prompt,
     Reason,
 )
 from edgevoice.ids import new_id
 from edgevoice.policy.access import Arming, Calendar
 from edgevoice.policy.challenge import ECHO_SAMPLES, AnswerChecker, Challenge, draw_digits, longest_delay
+from edgevoice.policy.changes import LockoutChanges
 from edgevoice.policy.chatter import Chatter
 from edgevoice.policy.cues import Cues
 from edgevoice.policy.lockout import Lockouts
 from edgevoice.policy.moment import Now
 from edgevoice.policy.replay import ReplayMemory
-from edgevoice.policy.rules import standings_of
+from edgevoice.policy.verdict import Verdict
 from edgevoice.policy.visit import Visit
 from edgevoice.settings import Access, Settings
-from edgevoice.values import RATE_HZ, Attempt, Ended, Match, Utterance
+from edgevoice.values import Attempt, Ended, Match, Utterance
 
 TALK_REJECTS = 20
 MOST_FAILURES_TO_LEARN = 1
 """An accept that took more tries may be a guesser's luck."""
-
-
-@dataclass(frozen=True, slots=True)
-class _Verdict:
-    reason: Reason
-    match: Match | None
-    kind: OutcomeKind = "try"
-    user: str | None = None
-    """Whose voice passed."""
-    near_miss: Utterance | None = None
 
 
 class Guard:
@@ -87,13 +74,10 @@ class Guard:
         self._talk, self._cues = Chatter(TALK_REJECTS), Cues(settings, state, now.seconds)
         self._visit = Visit()
         self._lesson: Lesson | None = None
-        self._rules: Mapping[str, Access] = {}
         self._own_sound_end = -math.inf
-        self._refused: _Verdict | None = None
+        self._refused: Verdict | None = None
         self._answered = False
-        self._saved = self._lockouts.state()
-        self._clock_unsaved = False
-        self._shown_waits: set[str] | None = None
+        self._lockout_changes = LockoutChanges(self._lockouts)
 
     def set_users(
         self, take_prints: Mapping[str, Sequence[bytes]], digit_models: Mapping[str, Model]
@@ -106,11 +90,10 @@ class Guard:
     def set_rules(self, rules: Mapping[str, Access]) -> None:
         """Each user's effective rule. Until the first call, those of the config hold."""
         self._calendar.set_rules(rules)
-        self._rules = {user: rule for user, rule in rules.items() if rule != Access()}
 
     def standings(self, now: Now) -> dict[str, Standing]:
         """How to judge an utterance that begins now."""
-        standings = standings_of(self._rules, now.wall.date())
+        standings = self._calendar.standings(now)
         for user, credit in self._visit.credits(now.seconds).items():
             standings[user] = standings.get(user, Standing())._replace(credit=credit)
         return standings
@@ -138,15 +121,11 @@ class Guard:
         return self._changes(now)
 
     def status(self, now: Now) -> GuardStatus:
-        required, listening, every = (
-            self._settings.arming.required,
-            self._arming.listening(now),
-            self._lockouts.every,
-        )
+        required, every = self._settings.arming.required, self._lockouts.every
         return GuardStatus(
-            "off" if not required else "armed" if listening else "disarmed",
+            "off" if not required else "armed" if self._arming.listening(now) else "disarmed",
             any(each.locked for each in every),
-            math.ceil(max(each.left_s(now.seconds) for each in every)),
+            self._lockouts.longest_wait_s(now.seconds),
             max(each.failures for each in every),
             self._calendar.clock_wrong(now),
         )
@@ -181,14 +160,15 @@ class Guard:
         if self._challenge:
             events += self._fail_challenge(now, self._challenge)
         if self._refused and (match := self._refused.match):
-            events.append(_outcome(now, self._refused, match.start, match.end))
+            events.append(self._refused.outcome(now, match.start, match.end))
         self._refused, self._answered = None, False
         return events + self._changes(now)
 
     def _advance(self, now: Now) -> list[Event]:
         self._lockouts = self._lockouts.at(now.seconds)
         self._visit.tick(now.seconds)
-        self._clock_unsaved |= self._calendar.observe(now)
+        if self._calendar.observe(now):
+            self._lockout_changes.save_the_clock()
         if self._challenge and self._challenge.over(now):
             return self._fail_challenge(now, self._challenge)
         return []
@@ -215,10 +195,10 @@ class Guard:
         if not self._settings.challenge.enabled:
             reason = reason or self._count_entry(match.user)
         if reason:
-            if not self._refused or _outscores(match, self._refused):
+            if not self._refused or self._refused.outscored_by(match):
                 user = match.user if match.passed and not copied else None
                 near_miss = attempt.take if match.near and reason == match.reason else None
-                self._refused = _Verdict(reason, match, user=user, near_miss=near_miss)
+                self._refused = Verdict(reason, match, user=user, near_miss=near_miss)
             return saves
         self._refused, self._lesson = None, None
         if self._memory and self._lockouts.of(match.user).failures <= MOST_FAILURES_TO_LEARN:
@@ -259,9 +239,9 @@ class Guard:
         events: list[Event] = []
         if refused:
             scored = refused  # As `verify` scores it.
-            if best and not best.passed and _outscores(best, refused):
+            if best and not best.passed and refused.outscored_by(best):
                 scored = replace(refused, match=best)
-            outcome, kept = _outcome(now, scored, utterance.start, utterance.end), self._settings.near_misses
+            outcome, kept = scored.outcome(now, utterance.start, utterance.end), self._settings.near_misses
             events.append(outcome)
             if kept.enabled and refused.match and (take := refused.near_miss):
                 events.append(
@@ -269,8 +249,8 @@ class Guard:
                 )
         elif not own_sound and self._talk.allows(now.seconds):
             reason: Reason = "no_speech" if best is None else "no_match" if best.passed else best.reason
-            verdict = _Verdict(self._barred(now, best.user if best else "") or reason, best, "noise")
-            events.append(_outcome(now, verdict, utterance.start, utterance.end))
+            verdict = Verdict(self._barred(now, best.user if best else "") or reason, best, "noise")
+            events.append(verdict.outcome(now, utterance.start, utterance.end))
         if not own_sound and self._arming.listening(now):
             events += self._cues.refused(now.seconds, utterance)
         return events
@@ -285,59 +265,33 @@ class Guard:
             self._challenge, match = None, challenge.match
             # Their time may have run out during the answer.
             if reason := self._calendar.refusal(match.user, now) or self._count_entry(match.user):
-                verdict = _Verdict(reason, match, user=match.user)
-                return [_outcome(now, verdict, match.start, challenge.end), *self._cues.cue(Cue("reject"))]
+                verdict = Verdict(reason, match, user=match.user)
+                return [verdict.outcome(now, match.start, challenge.end), *self._cues.cue(Cue("reject"))]
             return self._accept(now, match, challenge.end)
         return self._fail_challenge(now, challenge) if challenge.over(now) else []
 
     def _fail_challenge(self, now: Now, challenge: Challenge) -> list[Event]:
         self._challenge, self._lesson, match = None, None, challenge.match
         self._lockouts = self._lockouts.failed(now.seconds, [match.user])
-        verdict = _Verdict("challenge_failed", match, user=match.user)
-        return [_outcome(now, verdict, match.start, challenge.end), *self._cues.cue(Cue("reject"))]
+        verdict = Verdict("challenge_failed", match, user=match.user)
+        return [verdict.outcome(now, match.start, challenge.end), *self._cues.cue(Cue("reject"))]
 
     def _accept(self, now: Now, match: Match, end: int) -> list[Event]:
-        self._lockouts, self._clock_unsaved = self._lockouts.cleared(match.user), True
+        self._lockouts = self._lockouts.cleared(match.user)
+        self._lockout_changes.save_the_clock()
         self._cues.clear(now.seconds)
-        verdict, lesson, self._lesson = _Verdict("match", match, "accept", match.user), self._lesson, None
+        verdict, lesson, self._lesson = Verdict("match", match, "accept", match.user), self._lesson, None
         return [
-            _outcome(now, verdict, match.start, end),
+            verdict.outcome(now, match.start, end),
             *self._cues.cue(Cue("accept")),
             *filter(None, [lesson]),
         ]
 
     def _changes(self, now: Now) -> list[Event]:
-        events: list[Event] = []
-        lockouts = self._lockouts
-        waits = {user for user in ("", *lockouts.users) if lockouts.of(user).locked}
-        if waits != self._shown_waits:
-            self._shown_waits = waits
-            events.append(LockoutStatus(bool(waits), self.status(now).wait_s))
+        lasting = self._lockouts
         if self._challenge:  # It is saved as failed, so that cutting the power does not excuse it.
-            lockouts = lockouts.failed(now.seconds, [self._challenge.match.user])
-        if lockouts.state() != self._saved or self._clock_unsaved:
-            self._saved, self._clock_unsaved = lockouts.state(), False
-            events.append(lockouts.state(self._calendar.latest_unix_s))
-        return events
-
-
-def _outscores(match: Match, verdict: _Verdict) -> bool:
-    return verdict.match is None or match.score > verdict.match.score
-
-
-def _outcome(now: Now, verdict: _Verdict, start: int, end: int) -> Outcome:
-    match, accepted = verdict.match, verdict.kind == "accept"
-    decision = Decision(
-        event_type="accept" if accepted else "reject",
-        user=verdict.user if accepted else None,
-        score=float(match.score) if match else None,
-        threshold=float(match.threshold) if match else None,
-        reason=verdict.reason,
-        id=new_id(),
-        time=now.rfc3339,
-        start_s=int(start) / RATE_HZ,
-        end_s=int(end) / RATE_HZ,
-        decided_s=int(now.position) / RATE_HZ,
-    )
-    hint = match.hint if match and verdict.kind == "try" and verdict.reason == match.reason else None
-    return Outcome(decision, verdict.kind, verdict.user, hint)
+            lasting = lasting.failed(now.seconds, [self._challenge.match.user])
+        return [
+            *self._lockout_changes.to_publish(self._lockouts, now.seconds),
+            *self._lockout_changes.to_save(lasting, self._calendar.latest_unix_s),
+        ]

@@ -5,6 +5,7 @@ accept or the owner clears the count. Otherwise one failure is forgiven at a tim
 longest wait passes, so pacing gains nothing. Only time that the lock has seen pass counts: no wall clock.
 """
 
+import math
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, replace
 
@@ -69,6 +70,9 @@ class Lockouts:
     @property
     def every(self) -> list[Lockout]:
         return [self.others, *self.users.values()]
+
+    def longest_wait_s(self, now_s: float) -> int:
+        return math.ceil(max(each.left_s(now_s) for each in self.every))
 
     def state(self, latest_unix_s: float = 0.0) -> GuardState:
         users = {user: (each.failures, each.wait_s) for user, each in self.users.items()}
