@@ -1,3 +1,4 @@
+import asyncio
 import json
 
 import pytest
@@ -5,7 +6,7 @@ from conftest import eventually, shows
 from homeassistant.components import mqtt
 from homeassistant.helpers import entity_registry as er
 
-from custom_components.edgevoice import channel
+from custom_components.edgevoice import channel, config_flow
 from custom_components.edgevoice.diagnostics import async_get_config_entry_diagnostics
 
 ALLOWED = "switch.edgevoice_door_zoe_allowed"
@@ -29,6 +30,18 @@ async def test_pairing_replaces_the_plain_entities_and_removal_brings_them_back(
     await hass.config_entries.async_remove(entry.entry_id)
     await eventually(lambda: set(platforms(hass).values()) == {"mqtt"})
     assert not json.loads(await lock.cli("status", "--json"))["paired"]
+
+
+@pytest.mark.parametrize("settings", [{"arming": {"required": True}}])
+async def test_pairing_waits_for_its_own_plain_entities_and_no_other_doors(hass, lock, found, monkeypatch):
+    registry = er.async_get(hass)
+    own = {f"edgevoice_door_{key}" for key in config_flow.PLAIN_ENTITIES}
+    await eventually(lambda: {entity.unique_id for entity in registry.entities.values()} == own)
+    registry.async_get_or_create("event", "mqtt", "edgevoice_door_x_decision")
+    monkeypatch.setattr(config_flow, "WITHDRAWAL_POLLS", 10**6)
+    async with asyncio.timeout(60):
+        await hass.config_entries.flow.async_configure(found, {"code": await lock.cli("pair")})
+    await shows(hass, ALLOWED, "on")
 
 
 @pytest.mark.parametrize("settings", [{"arming": {"required": True}}])

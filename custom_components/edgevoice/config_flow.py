@@ -18,6 +18,7 @@ from .protocol import DEVICE_NAME, Pairing, parse_code
 from .users_flow import UsersFlow
 
 WITHDRAWAL_POLLS, POLL_S = 60, 0.05
+PLAIN_ENTITIES = ("decision", "last_user", "lockout", "microphone", "status", "arm")
 
 
 class PairingFlow(ConfigFlow, domain=DOMAIN):
@@ -89,10 +90,9 @@ class PairingFlow(ConfigFlow, domain=DOMAIN):
 
     async def _async_wait_for_withdrawal(self) -> None:
         """A paired lock withdraws its plain entities. Ours want their ids, and would be given a `_2`."""
-        entities, prefix = er.async_get(self.hass).entities, f"{DOMAIN}_{self._device}_"
+        entities = er.async_get(self.hass).entities
+        own = {f"{DOMAIN}_{self._device}_{key}" for key in PLAIN_ENTITIES}
         for _ in range(WITHDRAWAL_POLLS):
             await asyncio.sleep(POLL_S)
-            if not any(
-                e.platform == mqtt.DOMAIN and e.unique_id.startswith(prefix) for e in entities.values()
-            ):
+            if not any(e.platform == mqtt.DOMAIN and e.unique_id in own for e in entities.values()):
                 return
