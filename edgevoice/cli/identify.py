@@ -6,13 +6,11 @@ import sys
 
 import click
 
-from edgevoice.adapters.audio_files import read_audio
-from edgevoice.cli import BAD_INPUT, REJECTED, warn
-from edgevoice.cli.judging import load_roster
+from edgevoice.cli import BAD_INPUT, REJECTED
+from edgevoice.cli.judging import load_roster, speech_in_file
 from edgevoice.cli.options import json_option, with_settings
-from edgevoice.errors import AudioError
 from edgevoice.names import printable
-from edgevoice.pipeline import ranking, speech_in
+from edgevoice.pipeline import ranking
 from edgevoice.settings import Settings
 
 _SHOWN_USERS = 5
@@ -30,10 +28,7 @@ def command(settings: Settings, files: tuple[str, ...], as_json: bool) -> None:
     roster = load_roster(settings)
     status = 0
     for file in files:
-        try:
-            speech = speech_in(settings.endpoints, *read_audio(file))
-        except AudioError as error:
-            warn(str(error))
+        if (speech := speech_in_file(settings, file)) is None:
             speech, status = [], BAD_INPUT
         scores = [(m.user, float(m.score)) for m in ranking(roster, speech) if math.isfinite(m.score)]
         status = max(status, 0 if scores else REJECTED)

@@ -7,13 +7,11 @@ from typing import Any
 
 import click
 
-from edgevoice.adapters.audio_files import read_audio
-from edgevoice.cli import BAD_INPUT, REJECTED, warn
-from edgevoice.cli.judging import as_enrolled, load_roster
+from edgevoice.cli import BAD_INPUT, REJECTED
+from edgevoice.cli.judging import as_enrolled, load_roster, speech_in_file
 from edgevoice.cli.options import json_option, with_settings
-from edgevoice.errors import AudioError
 from edgevoice.names import printable
-from edgevoice.pipeline import speech_in, verify
+from edgevoice.pipeline import verify
 from edgevoice.settings import Settings
 from edgevoice.values import Match
 
@@ -31,10 +29,7 @@ def command(settings: Settings, files: tuple[str, ...], user: str | None, as_jso
     user, roster = as_enrolled(settings, user), load_roster(settings)
     status = 0
     for file in files:
-        try:
-            speech = speech_in(settings.endpoints, *read_audio(file))
-        except AudioError as error:
-            warn(str(error))
+        if (speech := speech_in_file(settings, file)) is None:
             row, status = _row(file, None, "unreadable"), BAD_INPUT
         else:
             match = verify(roster, speech, user)

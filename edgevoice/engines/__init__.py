@@ -11,7 +11,7 @@ from edgevoice.adapters import speaker_model
 from edgevoice.engines.protocol import Appraisal, DigitChecker, Engine
 from edgevoice.errors import SpeakerModelError
 from edgevoice.settings import Settings
-from edgevoice.values import Utterance
+from edgevoice.values import Floats, Samples, Utterance
 
 if TYPE_CHECKING:
     from edgevoice.engines.fused.scoring import Scoring
@@ -47,6 +47,10 @@ def most_redundant(takes: Sequence[Utterance]) -> int:
     from edgevoice.engines.fused import advice
 
     return advice.most_redundant(_scoring(None), takes)
+
+
+def speaker_embedding(settings: Settings, samples: Samples) -> Floats:
+    return _scoring(speaker_model.chosen_path(settings)).scorer.embed("wide", samples)
 
 
 def one_recording() -> AbstractContextManager[None]:
