@@ -151,3 +151,8 @@ class Settings(Section, frozen=True):
     challenge: Challenge = Challenge()
     arming: Arming = Arming()
     access: dict[str, Access] = {}
+
+    @property
+    def audible(self) -> bool:
+        """The lock makes sounds."""
+        return self.sounds.enabled or self.challenge.enabled

@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from edgevoice.adapters.config import SYSTEM_CONFIG, load_settings
-from edgevoice.cli.checks import Finding
+from edgevoice.cli.checks import CheckResult
 from edgevoice.cli.checks.audio import check_microphone, check_sounds
 from edgevoice.cli.checks.broker import check_broker
 from edgevoice.cli.checks.config import check_config
@@ -33,21 +33,21 @@ def command(config: Path | None, store: str | None, broker: str | None, as_json:
     It works while the lock runs. Under sudo it checks as the user who owns the store, as the service would.
     """
     failed = False
-    for finding in _findings(config, store, broker):
-        failed |= finding.status == "fail"
+    for result in _results(config, store, broker):
+        failed |= result.status == "fail"
         if as_json:
-            click.echo(msgspec.json.encode(finding).decode())
+            click.echo(msgspec.json.encode(result).decode())
         else:
-            status = click.style(f"{finding.status:<4}", fg=COLOURS[finding.status])
-            click.echo(f"{status}  {finding.check:<10}  {printable(finding.detail)}")
+            status = click.style(f"{result.status:<4}", fg=COLOURS[result.status])
+            click.echo(f"{status}  {result.check:<10}  {printable(result.detail)}")
     sys.exit(failed)
 
 
-def _findings(config: Path | None, store: str | None, broker: str | None) -> Iterator[Finding]:
+def _results(config: Path | None, store: str | None, broker: str | None) -> Iterator[CheckResult]:
     try:
         settings = load_settings(config)
     except ConfigError as error:
-        yield Finding("config", "fail", f"{error}; mend that, and the other checks can run")
+        yield CheckResult("config", "fail", f"{error}; mend that, and the other checks can run")
         return
     settings = replace(
         settings,

@@ -19,9 +19,9 @@ from edgevoice.cli import warn
 from edgevoice.dsp.acoustics import flattened_share
 from edgevoice.enrollment import clipped_share
 from edgevoice.errors import AudioError
-from edgevoice.pipeline import FrontEnd
+from edgevoice.recorder import Recorder
 from edgevoice.settings import Settings
-from edgevoice.values import RATE_HZ, Chunk, Floats, Utterance
+from edgevoice.values import Floats, Utterance
 
 METER_CELLS = 35
 METER_FLOOR_DB = -70
@@ -59,9 +59,7 @@ def meter(decibels: float, clipping: bool) -> str:
 class Ear:
     def __init__(self, settings: Settings, microphone: Microphone) -> None:
         self.microphone = microphone
-        self._front_end = FrontEnd(settings.endpoints, microphone.rate_hz, microphone.channels)
-        self._frames = 0
-        self._speaking = False
+        self._recorder = Recorder(settings.endpoints, microphone.rate_hz, microphone.channels)
 
     def listen(self, wait_s: float) -> Heard:
         """The next utterance, if one begins within `wait_s`."""
@@ -72,29 +70,26 @@ class Ear:
 
     def _listen(self, wait_s: float) -> Heard:
         asked_s = heard_s = uptime_s()
-        recorded: deque[tuple[int, Floats]] = deque(maxlen=MOST_BLOCKS)
+        blocks: deque[Floats] = deque(maxlen=MOST_BLOCKS)
         levels_db: list[float] = []
-        broken = False
         while True:
             block = self.microphone.read(urgent=True)
-            broken = self._speaking and (broken or block.after_gap)
             if not block.fault:
                 heard_s = uptime_s()
             elif uptime_s() - heard_s > OUTAGE_S:
                 raise AudioError(block.fault.message)
-            self._frames += len(block.audio)
             fresh = block.captured_s is not None and block.captured_s >= asked_s
             if len(block.audio) and fresh:
                 levels_db.append(level_db(block.audio))
-                recorded.append((self._frames * RATE_HZ // self.microphone.rate_hz, block.audio))
+                blocks.append(block.audio)
                 _draw(meter(levels_db[-1], clipped_share(block.audio) > 0))
-            for item in self._front_end.push(block.audio):
-                self._speaking = isinstance(item, Chunk)
-                if isinstance(item, Utterance) and fresh:
-                    said = [audio for position, audio in recorded if item.start < position <= item.end]
-                    return Heard(item, _clipped(said), levels_db, broken, _flattened(said))
-            if not (self._speaking or block.fault) and uptime_s() - asked_s > wait_s:
-                return Heard(None, _clipped([audio for _, audio in recorded]), levels_db, broken=False)
+            if (said := self._recorder.push(block.audio, block.after_gap)) and fresh:
+                return Heard(
+                    said.utterance, clipped_share(said.raw), levels_db, said.broken, _flattened(said.raw)
+                )
+            if not (self._recorder.speaking or block.fault) and uptime_s() - asked_s > wait_s:
+                clipped = clipped_share(np.concatenate(blocks)) if blocks else 0.0
+                return Heard(None, clipped, levels_db, broken=False)
 
 
 @contextmanager
@@ -118,14 +113,8 @@ def _draw(line: str) -> None:
         click.echo(f"\r{line}\x1b[K", nl=False, err=True)
 
 
-def _clipped(blocks: list[Floats]) -> float:
-    return clipped_share(np.concatenate(blocks)) if blocks else 0.0
-
-
-def _flattened(blocks: list[Floats]) -> float:
+def _flattened(raw: Floats) -> float:
     """The least of any live channel's, since the lock passes over one that is faulty."""
-    if not blocks:
-        return 0.0
-    channels = np.concatenate(blocks).T
+    channels = raw.T
     spreads = channels.std(axis=1)
     return min(map(flattened_share, channels[spreads >= spreads.max() / 10]))

@@ -4,9 +4,9 @@ from functools import partial
 from pathlib import Path
 
 from edgevoice.adapters.control import ControlServer, Reply, Request, Status
+from edgevoice.adapters.loudspeaker import play_on_any_speaker
 from edgevoice.adapters.microphone import Block
 from edgevoice.adapters.mqtt.link import Link
-from edgevoice.adapters.speaker import play_on_any_speaker
 from edgevoice.adapters.store import Store
 from edgevoice.adapters.streams import Source
 from edgevoice.daemon.actions import Actions

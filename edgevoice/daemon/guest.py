@@ -7,28 +7,34 @@
 import logging
 import queue
 import threading
-from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-import numpy as np
 from msgspec.structs import replace
 
+from edgevoice.adapters.loudspeaker import Clip, tones
 from edgevoice.adapters.microphone import Block, uptime_s
 from edgevoice.adapters.mqtt.signed import Progress
-from edgevoice.adapters.speaker import Clip, tones
 from edgevoice.adapters.store import Store
 from edgevoice.adapters.store.recipes import recipes_for
 from edgevoice.adapters.streams import Source
 from edgevoice.engines import load_engine
-from edgevoice.enrollment import Enrollment, choose_take, clipped_share, flaws_of, is_copy, lookalikes, review
-from edgevoice.errors import AudioError, EdgevoiceError, EnrollmentError
-from edgevoice.pipeline import FrontEnd
+from edgevoice.enrollment import (
+    GUIDED_TAKES,
+    Enrollment,
+    choose_take,
+    clipped_share,
+    flaws_of,
+    is_copy,
+    lookalikes,
+    review,
+)
+from edgevoice.errors import AudioError, EnrollmentError, cause_of
 from edgevoice.policy.rules import Changes
+from edgevoice.recorder import Recorder
 from edgevoice.settings import Settings
-from edgevoice.values import RATE_HZ, Chunk, Floats, Utterance
+from edgevoice.values import RATE_HZ, Utterance
 
-TAKES = 5
 LONGEST_S = 180
 REMIND_S = 10
 ECHO_S = 0.15
@@ -52,12 +58,11 @@ class GuestEnrollment:
     ) -> None:
         self._settings, self._store, self._play = settings, store, play
         self._changes = {**changes, "suspended": True}
-        self._front_end = FrontEnd(settings.endpoints, source.rate_hz, source.channels)
-        self._rate_hz, self._frames = source.rate_hz, 0
+        self._rate_hz, self._channels = source.rate_hz, source.channels
         self._blocks: queue.Queue[Block] = queue.Queue(MOST_BLOCKS)
         self._cancelled = threading.Event()
         self._deadline_s, self._quiet_from_s = uptime_s() + LONGEST_S, 0.0
-        self.progress = Progress(name, "listening", 0, TAKES)
+        self.progress = Progress(name, "listening", 0, GUIDED_TAKES)
 
     def start(self) -> None:
         threading.Thread(target=self._run, name="guest", daemon=True).start()
@@ -81,10 +86,10 @@ class GuestEnrollment:
         log.info("enrolling a guest; nothing is judged meanwhile")
         try:
             takes = self._record()
-            self.progress = replace(self.progress, stage="saving", takes=TAKES, note="")
+            self.progress = replace(self.progress, stage="saving", takes=GUIDED_TAKES, note="")
             self._save(takes)
         except Exception as error:
-            cause = str(error) if isinstance(error, EdgevoiceError) else repr(error)
+            cause = cause_of(error)
             log.warning("the guest was not enrolled: %s", cause)
             self.progress = replace(self.progress, stage="failed", note=cause)
         else:
@@ -95,39 +100,33 @@ class GuestEnrollment:
 
     def _record(self) -> list[Utterance]:
         takes: list[Utterance] = []
-        fault = ""
-        while len(takes) < TAKES:
+        recorder, fault = Recorder(self._settings.endpoints, self._rate_hz, self._channels), ""
+        while len(takes) < GUIDED_TAKES:
             self.progress = replace(self.progress, takes=len(takes), note=fault)
             self._sound(AGAIN_HZ if fault else SPEAK_HZ)
-            take, fault = self._listen()
+            take, fault = self._listen(recorder)
             if take and is_copy(take, takes):
                 fault = "a recording of an earlier take"
             elif take:
                 takes.append(take)
-            if len(takes) == TAKES:
+            if len(takes) == GUIDED_TAKES:
                 hopeless = [flaw for flaw in review(self._settings, takes).flaws if flaw.hopeless]
                 dropped = {flaw.take for flaw in hopeless}
                 takes = [take for index, take in enumerate(takes) if not dropped & {index, None}]
                 fault = hopeless[0].reason if hopeless else ""
         return takes
 
-    def _listen(self) -> tuple[Utterance | None, str]:
+    def _listen(self, recorder: Recorder) -> tuple[Utterance | None, str]:
         """The next take, or what was wrong with it. Neither, if nobody began within REMIND_S."""
-        heard: deque[Floats] = deque(maxlen=MOST_BLOCKS)
-        asked_at, speaking, broken = self._frames, False, False
-        while speaking or self._frames - asked_at < REMIND_S * self._rate_hz:
+        remind_at = recorder.position + REMIND_S * RATE_HZ
+        while recorder.speaking or recorder.position < remind_at:
             block = self._next_block()
-            broken = speaking and (broken or block.after_gap)
-            self._frames += len(block.audio)
-            for item in self._front_end.push(block.audio):
-                speaking = isinstance(item, Chunk)
-                if isinstance(item, Utterance) and (take := choose_take([item])):
-                    frames = len(item.samples) * self._rate_hz // RATE_HZ
-                    clipped = clipped_share(np.concatenate([*heard, block.audio])[-frames:])
-                    faults = [flaw.reason for flaw in flaws_of(take, clipped=clipped) if flaw.hopeless]
-                    faults += ["incomplete: some audio was lost"] * broken
-                    return (None, faults[0]) if faults else (take, "")
-            heard.append(block.audio)
+            said = recorder.push(block.audio, block.after_gap)
+            if said and (take := choose_take([said.utterance])):
+                flaws = flaws_of(take, clipped=clipped_share(said.raw))
+                faults = [flaw.reason for flaw in flaws if flaw.hopeless]
+                faults += ["incomplete: some audio was lost"] * said.broken
+                return (None, faults[0]) if faults else (take, "")
         return None, ""
 
     def _next_block(self) -> Block:
@@ -143,7 +142,9 @@ class GuestEnrollment:
         if self._cancelled.is_set():
             return "it was cancelled"
         late = uptime_s() > self._deadline_s
-        return f"there were not {TAKES} usable takes within {LONGEST_S // 60} minutes" if late else None
+        return (
+            f"there were not {GUIDED_TAKES} usable takes within {LONGEST_S // 60} minutes" if late else None
+        )
 
     def _save(self, takes: Sequence[Utterance]) -> None:
         engine = load_engine(self._settings)

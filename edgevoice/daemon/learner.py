@@ -14,7 +14,7 @@ from edgevoice.adapters.store import Store, User
 from edgevoice.adapters.store.recipes import enrolled_model, recipes_for
 from edgevoice.adapters.throttle import Throttle
 from edgevoice.engines import load_engine
-from edgevoice.errors import StoreError, cause_of
+from edgevoice.errors import EdgevoiceError, StoreError, cause_of
 from edgevoice.events import Lesson
 from edgevoice.learning import MOST_LEARNED, new_takes, varied
 from edgevoice.settings import Settings
@@ -62,7 +62,8 @@ class Learner:
         fresh = user.learned >= MOST_LEARNED and abs(time.time() - user.learned_s) < REFRESH_S
         if fresh or store.original.key():  # The next mirroring would undo it.
             return
-        if count := in_fresh_process(learn, settings, store.directory, user, lesson, longest_s=LONGEST_S):
+        job = settings, store.directory, user, lesson
+        if count := in_fresh_process(learn, *job, failure=EdgevoiceError, longest_s=LONGEST_S):
             log.info("learned from an accept; that user has %d learned takes", count)
 
 

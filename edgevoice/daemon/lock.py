@@ -56,7 +56,7 @@ class Lock:
     ) -> None:
         self._store, self._watcher, self._outputs, self._sounds = store, watcher, outputs, sounds
         self.live, self.scorer = live, watcher.scorer
-        self._audible = settings.sounds.enabled or settings.challenge.enabled
+        self._audible = settings.audible
         self._frames, self._rate_hz = 0, source.rate_hz
         self._front_end = FrontEnd(settings.endpoints, source.rate_hz, source.channels)
         self._recognizer = Recognizer()

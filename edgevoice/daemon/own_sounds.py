@@ -3,8 +3,8 @@
 import math
 from dataclasses import replace
 
+from edgevoice.adapters.loudspeaker import Loudspeaker
 from edgevoice.adapters.microphone import Block
-from edgevoice.adapters.speaker import Speaker
 from edgevoice.events import Cue, Prompt
 from edgevoice.policy.challenge import ECHO_SAMPLES
 from edgevoice.policy.moment import Now
@@ -15,7 +15,7 @@ LONGEST_PLAY = 10 * RATE_HZ
 
 
 class OwnSounds:
-    def __init__(self, speaker: Speaker | None) -> None:
+    def __init__(self, speaker: Loudspeaker | None) -> None:
         self._speaker = speaker
         self._playing = 0
         self._start = self._end = -math.inf

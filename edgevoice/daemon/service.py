@@ -7,7 +7,6 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
@@ -15,9 +14,9 @@ from typing import NoReturn
 
 from edgevoice.adapters.config import store_path
 from edgevoice.adapters.lending import Lender, claim
+from edgevoice.adapters.loudspeaker import Loudspeaker
 from edgevoice.adapters.microphone import open_microphone
 from edgevoice.adapters.mqtt.link import Link
-from edgevoice.adapters.speaker import Speaker
 from edgevoice.adapters.store import Store
 from edgevoice.adapters.store.key import NoKeyError
 from edgevoice.adapters.streams import Source, Stream, raw_stream
@@ -53,7 +52,7 @@ def run_on_input(settings: Settings, path: str, as_json: bool) -> None:
         outputs = Outputs(link, signer, settings.device, as_json)
         lock = Lock(settings, store, watcher, source, outputs, OwnSounds(None), live=False)
         link.wait()
-        _listen(lock, source, link, None, partial(Controls, settings, directory, signer))
+        _listen(settings, signer, lock, source, link, lender=None)
 
 
 def run_live(settings: Settings, as_json: bool) -> NoReturn:
@@ -67,8 +66,7 @@ def run_live(settings: Settings, as_json: bool) -> NoReturn:
             )
         store, watcher, signer = _load(settings, directory, FIRST_MODELS_S)
         threading.Thread(target=_keep_erasing, args=(settings, Store(directory)), daemon=True).start()
-        audible = settings.sounds.enabled or settings.challenge.enabled
-        sounds = OwnSounds(Speaker(settings.sounds) if audible else None)
+        sounds = OwnSounds(Loudspeaker(settings.sounds) if settings.audible else None)
         with _link(settings, directory) as link:
             outputs = Outputs(link, signer, settings.device, as_json)
             try:
@@ -81,7 +79,7 @@ def run_live(settings: Settings, as_json: bool) -> NoReturn:
             )
             with closing(lender):
                 try:
-                    _listen(lock, microphone, link, lender, partial(Controls, settings, directory, signer))
+                    _listen(settings, signer, lock, microphone, link, lender)
                 except AudioError as error:
                     _fail(link, "stalled", error)
     _exit_now(0)
@@ -145,18 +143,14 @@ def _load(
 
 
 def _listen(
-    lock: Lock,
-    source: Source,
-    link: Link,
-    lender: Lender | None,
-    new_controls: Callable[[Source, Link, Lock, Health], Controls],
+    settings: Settings, signer: Signer | None, lock: Lock, source: Source, link: Link, lender: Lender | None
 ) -> None:
     signals: list[int] = []
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda received, _: signals.append(received))
     notifier = Notifier()
     health = Health(link, notifier, source.rate_hz)
-    controls = new_controls(source, link, lock, health)
+    controls = Controls(settings, store_path(settings), signer, source, link, lock, health)
     notifier.ready()
     log.info("listening to %s (%d Hz, %d ch)", source.name, source.rate_hz, source.channels)
     with closing(lock), closing(controls):

@@ -31,13 +31,19 @@ def is_cut_off(take: Utterance, recorded: int, others: Sequence[Utterance]) -> b
 
 def _ends_in_quiet(take: Utterance) -> bool:
     """Over very clean background, an echo's tail can hold the endpoint open long after the words."""
-    powers = take.speech[len(take.speech) % _FRAME :].reshape(-1, _FRAME).var(axis=1)
+    powers = _frame_powers(take)
     return bool(powers[-25:].max() < powers.max() / 1000)
 
 
 def _last_level_db(take: Utterance) -> float:
-    powers = take.speech[len(take.speech) % _FRAME :].reshape(-1, _FRAME).var(axis=1) + 1e-20
+    powers = _frame_powers(take) + 1e-20
     return float(10 * np.log10(powers[-1] / np.sort(powers)[len(powers) * 9 // 10]))
+
+
+def _frame_powers(take: Utterance) -> Floats:
+    """The last frame ends with the speech."""
+    powers: Floats = take.speech[len(take.speech) % _FRAME :].reshape(-1, _FRAME).var(axis=1)
+    return powers
 
 
 def _levels(take: Utterance) -> Floats:

@@ -12,7 +12,16 @@ from edgevoice.errors import EdgevoiceError
 from edgevoice.evaluation.layout import QUIET, Identity, Note, Protocol, Takes, arrange
 from edgevoice.evaluation.metrics import Result, summarise
 from edgevoice.evaluation.report import Report
-from edgevoice.evaluation.trials import Batch, Engines, Enrolled, Examiner, Read, Tested, batches_of, enroll
+from edgevoice.evaluation.trials import (
+    Batch,
+    Engines,
+    Enrolled,
+    Read,
+    Tested,
+    TrialRunner,
+    batches_of,
+    enroll,
+)
 from edgevoice.settings import Settings
 
 Spread: TypeAlias = Callable[[str, Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
@@ -42,8 +51,8 @@ def evaluate(
     skipped += [note for outcome in everyone.values() for note in outcome.skipped]
     enrolled = {identity: outcome for identity, outcome in everyone.items() if outcome.tests}
     batches = [batch for who, outcome in enrolled.items() for batch in batches_of(who, outcome, protocol)]
-    examiner = Examiner(settings, read, engines, protocol, enrolled)
-    tested: list[Tested] = list(spread("Testing", examiner.test, batches))
+    runner = TrialRunner(settings, read, engines, protocol, enrolled)
+    tested: list[Tested] = list(spread("Testing", runner.test, batches))
     skipped += [note for outcome in tested for note in outcome.skipped]
 
     done = [(batch, outcome) for batch, outcome in zip(batches, tested, strict=True) if outcome.files]
@@ -57,7 +66,7 @@ def evaluate(
         speakers=len({identity.speaker for identity in counted}),
         models=len(counted),
         files=sum(outcome.files for outcome in counted.values()) + sum(outcome.files for outcome in tested),
-        results=[result for engine in engines for result in _results(engine, done, examiner.identities)],
+        results=[result for engine in engines for result in _results(engine, done, runner.identities)],
         skipped=skipped,
         left_out=left_out,
         refused=[Note("/".join(who), outcome.refusal) for who, outcome in counted.items() if outcome.refusal],

@@ -87,7 +87,7 @@ def batches_of(identity: Identity, enrolled: Enrolled, protocol: Protocol) -> It
             yield Batch(identity, condition, paths[first : first + size], 0 if first else WRONG_PHRASE_TAKES)
 
 
-class Examiner:
+class TrialRunner:
     """Tries each take against everyone who enrolled its phrase, and against its speaker's other phrases."""
 
     def __init__(

@@ -164,13 +164,13 @@ def test_removing_a_user_erases_their_name_from_the_lockout(cli, owner_store):
 def test_a_refusal_is_due_a_fixed_time_after_its_audio(owner_store, monkeypatch):
     due = []
 
-    class Speaker:
+    class Loudspeaker:
         def play(self, sound, due_s):
             due.append((sound.sound, due_s))
             return False
 
     monkeypatch.setattr("fixtures.rig.uptime_s", lambda: 1e9)
-    rig = Rig(owner_store, speaker=Speaker(), sounds=Sounds(enabled=True))
+    rig = Rig(owner_store, speaker=Loudspeaker(), sounds=Sounds(enabled=True))
     for audio in (speak(voice=STRANGER), speak(OTHER_PHRASE), speak(take=3)):
         rig.hear(audio)
     assert due[0] == due[1] and due[0][1] > 1e9 and due[2] == ("accept", 0)

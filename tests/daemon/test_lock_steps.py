@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edgevoice.adapters import microphone
+from edgevoice.adapters.loudspeaker import Played
 from edgevoice.adapters.microphone import Block
-from edgevoice.adapters.speaker import Played
 from edgevoice.adapters.streams import Stream
 from edgevoice.events import Cue
 from edgevoice.policy.guard import Guard
@@ -97,7 +97,7 @@ def test_a_take_that_outlasts_a_loan_is_not_judged(rig, lent_until):
 def test_the_locks_own_sound_is_no_try_even_if_it_says_the_passphrase(owner_store):
     played, finished = [], []
 
-    class Speaker:
+    class Loudspeaker:
         def play(self, sound, due_s):
             played.append(sound)
             return True
@@ -105,7 +105,7 @@ def test_the_locks_own_sound_is_no_try_even_if_it_says_the_passphrase(owner_stor
         def take_played(self, until_s):
             return [Played(finished.pop(), until_s)] if finished else []
 
-    rig = Rig(owner_store, live=True, speaker=Speaker(), sounds=Sounds(enabled=True))
+    rig = Rig(owner_store, live=True, speaker=Loudspeaker(), sounds=Sounds(enabled=True))
     rig.hear(speak(voice=STRANGER))
     rig.hear(speak(take=3)[:-19_200])
     finished.append(played[0])

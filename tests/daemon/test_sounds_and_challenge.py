@@ -8,7 +8,7 @@ from fixtures.broker import eventually
 from fixtures.daemon import hiss, run_args, verdicts
 from fixtures.voices import STRANGER, save, speak
 
-from edgevoice.adapters.speaker import cue_clips, spoken
+from edgevoice.adapters.loudspeaker import cue_clips, spoken
 from edgevoice.errors import AudioError
 from edgevoice.settings import Sounds
 

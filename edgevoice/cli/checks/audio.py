@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import click
 
 from edgevoice.adapters.lending import Borrowed
-from edgevoice.adapters.speaker import cue_clips, play_clip, spoken, tones
-from edgevoice.cli.checks import Finding
+from edgevoice.adapters.loudspeaker import cue_clips, play_clip, spoken, tones
+from edgevoice.cli.checks import CheckResult
 from edgevoice.cli.checks.hearing import hearing_findings
 from edgevoice.cli.listening import open_ear
 from edgevoice.errors import AudioError
@@ -16,12 +16,12 @@ LISTEN_S = 4
 TEST_TONE_HZ = 440
 
 
-def check_microphone(settings: Settings) -> Iterator[Finding]:
+def check_microphone(settings: Settings) -> Iterator[CheckResult]:
     try:
         with open_ear(settings) as ear:
             source = ear.microphone
             lent = ", through the running lock" if isinstance(source, Borrowed) else ""
-            yield Finding(
+            yield CheckResult(
                 "microphone", "ok", f"{source.name}, {source.rate_hz} Hz, {source.channels} ch{lent}"
             )
             # Hisses show the bandwidth, and stops the echo.
@@ -30,19 +30,21 @@ def check_microphone(settings: Settings) -> Iterator[Finding]:
             )
             heard = ear.listen(LISTEN_S)
     except AudioError as error:
-        yield Finding("microphone", "fail", str(error))
+        yield CheckResult("microphone", "fail", str(error))
     else:
         yield from hearing_findings(heard, camera=bool(settings.microphone.url))
 
 
-def check_sounds(settings: Settings) -> Iterator[Finding]:
-    if not (settings.sounds.enabled or settings.challenge.enabled):
+def check_sounds(settings: Settings) -> Iterator[CheckResult]:
+    if not settings.audible:
         return
     try:
         cue_clips(settings.sounds)
         if settings.challenge.enabled:
             spoken([0])
         name = play_clip(tones([TEST_TONE_HZ] * 2), settings.sounds.speaker)
-        yield Finding("speaker", "ok", f"played two beeps on {name}; if you heard none, see alsamixer (F3)")
+        yield CheckResult(
+            "speaker", "ok", f"played two beeps on {name}; if you heard none, see alsamixer (F3)"
+        )
     except AudioError as error:
-        yield Finding("speaker", "fail", str(error))
+        yield CheckResult("speaker", "fail", str(error))

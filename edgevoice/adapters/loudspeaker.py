@@ -70,7 +70,7 @@ def cue_clips(settings: Sounds) -> dict[str, Clip]:
             from edgevoice.adapters.audio_files import read_audio
 
             # FFmpeg would add 20 MB to the lock for good.
-            clips[name] = in_fresh_process(read_audio, path, LONGEST_SOUND_S)
+            clips[name] = in_fresh_process(read_audio, path, LONGEST_SOUND_S, failure=AudioError)
     return clips
 
 
@@ -103,10 +103,10 @@ def play_on_any_speaker(clip: Clip, name: str | None) -> None:
     except AudioError:
         # PortAudio lists devices once, and listing them again would end capture. A new process
         # sees a speaker that was plugged in since.
-        in_fresh_process(play_clip, clip, name)
+        in_fresh_process(play_clip, clip, name, failure=AudioError)
 
 
-class Speaker:
+class Loudspeaker:
     """A missing or failing speaker is logged, and never stops the lock."""
 
     def __init__(self, settings: Sounds) -> None:
