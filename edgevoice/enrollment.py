@@ -90,7 +90,10 @@ def flaws_of(take: Utterance, *, digit: bool = False, clipped: float = 0.0) -> l
 
 def is_copy(take: Utterance, others: Sequence[Utterance]) -> bool:
     """The same recording as another, even at another level or in another format."""
-    return any(_correlation(take.speech, other.speech) > _COPY_CORRELATION for other in others)
+    size = 1 << (len(take.speech) + max((len(other.speech) for other in others), default=0)).bit_length()
+    own = _unit_spectrum(take.speech, size).conj()
+    correlations = (size * np.fft.irfft(own * _unit_spectrum(other.speech, size)) for other in others)
+    return any(np.abs(by_lag).max() > _COPY_CORRELATION for by_lag in correlations)
 
 
 def review(settings: Settings, takes: Sequence[Utterance]) -> Review:
@@ -166,8 +169,6 @@ def _rise_db(take: Utterance) -> float:
     return float(10 * np.log10(quantile(loud, 0.9) / quantile(background, 0.05)))
 
 
-def _correlation(first: Samples, second: Samples) -> float:
-    """The normalised cross-correlation at the best lag."""
-    size = 1 << (len(first) + len(second)).bit_length()
-    lags = np.fft.irfft(np.fft.rfft(first, size) * np.fft.rfft(second, size).conj())
-    return float(np.abs(lags).max() / (np.linalg.norm(first) * np.linalg.norm(second) + 1e-30))
+def _unit_spectrum(samples: Samples, size: int) -> NDArray[np.complexfloating]:
+    # Unless it is asked to scale, numpy transforms in doubles.
+    return np.fft.rfft(samples / (np.linalg.norm(samples) + np.float32(1e-30)), size, norm="ortho")
