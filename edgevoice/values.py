@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from edgevoice.findings import Findings
+from edgevoice.explanation import Explanation
 
 RATE_HZ = 16_000
 
@@ -67,7 +67,7 @@ class Match:
     hint: Hint | None = None
     sharers: tuple[str, ...] = ()
     """The other users who have that phrase."""
-    explain: Callable[[], Findings] | None = field(default=None, compare=False, repr=False)
+    explain: Callable[[], Explanation] | None = field(default=None, compare=False, repr=False)
 
     @property
     def passed(self) -> bool:

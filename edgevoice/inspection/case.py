@@ -8,7 +8,7 @@ from edgevoice.dsp.conditioning import Conditioner
 from edgevoice.dsp.epochs import EpochCoder
 from edgevoice.engines.protocol import Roster
 from edgevoice.enrollment import clipped_share, flaws_of
-from edgevoice.findings import Findings, Warp
+from edgevoice.explanation import Explanation, Warp
 from edgevoice.pipeline import speech_in, verify
 from edgevoice.settings import Settings
 from edgevoice.values import RATE_HZ, Floats, Match, Samples, Utterance
@@ -24,20 +24,20 @@ class Case:
     hints: list[str]
     """What is wrong with the recording itself."""
     match: Match | None = None
-    findings: Findings | None = None
+    explanation: Explanation | None = None
 
     def sentence(self) -> str:
         if not self.utterances:
             return "Rejected: no speech stands out from the background."
-        if not (self.match and self.findings):
+        if not (self.match and self.explanation):
             words = ["Rejected: there is too little speech to compare with the passphrase."]
         elif self.match.passed:
             return f"Accepted as {self.match.user}."
         else:
-            words = [f"Rejected as {self.match.user}: {self.findings.fault}."]
-            if isinstance(self.findings.detail, Warp):
+            words = [f"Rejected as {self.match.user}: {self.explanation.fault}."]
+            if isinstance(self.explanation.detail, Warp):
                 words.append(
-                    "The fit is worst from {:.1f} to {:.1f} s.".format(*self.findings.detail.costliest_s())
+                    "The fit is worst from {:.1f} to {:.1f} s.".format(*self.explanation.detail.costliest_s())
                 )
         return " ".join(words + self.hints)
 

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from edgevoice.dsp.epochs import DURATION, PEAK, SHAPE
-from edgevoice.findings import Gauge, Intervals, Numbers, Warp
+from edgevoice.explanation import Gauge, Intervals, Numbers, Warp
 from edgevoice.inspection.case import Case
 from edgevoice.values import RATE_HZ
 
@@ -48,7 +48,7 @@ def picture_of(case: Case, title: str, file_format: str) -> bytes:
 
 
 def _figure(case: Case, title: str) -> Figure:
-    gauges, detail = (case.findings.gauges, case.findings.detail) if case.findings else ([], None)
+    gauges, detail = (case.explanation.gauges, case.explanation.detail) if case.explanation else ([], None)
     heights = {
         "words": 0.25 * len(textwrap.wrap(case.sentence(), SENTENCE_COLUMNS)) + 0.15,
         "waveform": 1.5,

@@ -5,13 +5,13 @@ import numpy as np
 from edgevoice.dsp.frames import FRAME
 from edgevoice.engines.fused.encoder import unit
 from edgevoice.engines.fused.trial import LEAST_SNR, Trial
-from edgevoice.findings import Findings, Gauge, Warp
+from edgevoice.explanation import Explanation, Gauge, Warp
 from edgevoice.values import RATE_HZ
 
 GAUGE_SCALE = 10
 
 
-def explain(trial: Trial) -> Findings:
+def explain(trial: Trial) -> Explanation:
     match, candidate, encoder = trial.match(), trial.candidate, trial.enrolled.phrases.encoder
     model, rows, path = trial.enrolled.models[candidate.user], candidate.rows, candidate.path
     # Another voice lowers the final score of the right words too.
@@ -41,4 +41,4 @@ def explain(trial: Trial) -> Findings:
     if drowned:
         gauges.append(Gauge("SNR", candidate.measures["snr"], LEAST_SNR, 0.2))
     warp = Warp(costs, (times_s[0], times_s[-1]), times_s[path], percent, path_costs, blamed)
-    return Findings(gauges, fault, warp)
+    return Explanation(gauges, fault, warp)

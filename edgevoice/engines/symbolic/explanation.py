@@ -1,14 +1,14 @@
-"""Findings of the symbolic engine."""
+"""Why a match of the symbolic engine went as it did."""
 
 import numpy as np
 
 from edgevoice.engines.symbolic.assertion import DIVISIONS, PARTS, by_feature
 from edgevoice.engines.symbolic.similarity import event_similarities
 from edgevoice.engines.symbolic.spectrum import Doubles
-from edgevoice.findings import Findings, Gauge, Interval, Intervals
+from edgevoice.explanation import Explanation, Gauge, Interval, Intervals
 
 
-def explain(model: Doubles, assertion: Doubles, score: float, threshold: float) -> Findings:
+def explain(model: Doubles, assertion: Doubles, score: float, threshold: float) -> Explanation:
     enrolled, heard = by_feature(model), by_feature(assertion)
     alike = by_feature(event_similarities(model, assertion))
     whole = []
@@ -25,7 +25,7 @@ def explain(model: Doubles, assertion: Doubles, score: float, threshold: float) 
         if feature.events >= PARTS
     }
     worst, next_worst = sorted(by_part, key=lambda name: by_part[name].mean())[:2]
-    return Findings(
+    return Explanation(
         [Gauge("similarity", score, threshold, 0.25)],
         f"it is unlike the enrolled takes, most of all in {worst} and {next_worst}",
         Intervals(whole, by_part),

@@ -54,7 +54,7 @@ class Intervals:
 
 
 @dataclass(frozen=True, slots=True)
-class Findings:
+class Explanation:
     gauges: list[Gauge]
     fault: str
     """Why the match failed, if it did, as the end of a sentence."""
