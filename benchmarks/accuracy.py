@@ -17,6 +17,7 @@ from benchmarks.dev import read, spans_s
 from edgevoice.adapters.speaker_model import load_network
 from edgevoice.adapters.workers import on_all_cores
 from edgevoice.engines.fused.encoder import unit
+from edgevoice.evaluation.metrics import Sweep
 from edgevoice.values import RATE_HZ
 
 MARGIN_S = 0.1
@@ -56,6 +57,6 @@ if __name__ == "__main__":
     rows = {name: row for folder in sys.argv[2:] for name, row in scores(network, Path(folder)).items()}
     edges = {name: bad[-1 - len(bad) // 1000] for name, (_, bad) in rows.items()}
     for name, (good, bad) in rows.items():
-        eer = np.maximum(np.arange(len(good)) / len(good), 1 - np.searchsorted(bad, good) / len(bad)).min()
         own, shared = (np.mean(good <= edge) for edge in (edges[name], max(edges.values())))
-        print(f"{name}: EER {eer:.2%}; refused at its own threshold {own:.1%}, at the highest {shared:.1%}")
+        eer = Sweep(good, bad).eer()
+        print(f"{name}: EER {eer:.2f}%; refused at its own threshold {own:.1%}, at the highest {shared:.1%}")
