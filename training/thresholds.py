@@ -12,8 +12,7 @@ from training.table import HELD, Table, tail, top
 
 CONDITIONS = ("narrow", "noise", "talk", "echo", "new_clipping")
 OF_TAKES = ("takes_narrow", "takes_noise", "takes_clipping", "takes_signature")
-_DETAIL = ("detail", "detail_cohort", "detail_nearest")
-_SHARED = (*_DETAIL, "formants", "log_frames", "per_take", *CONDITIONS, *OF_TAKES)
+_SHARED = ("detail", "formants", "log_frames", "per_take", *CONDITIONS, *OF_TAKES)
 _COSINES = ("", "_nearest", "_door", "_cohort", "_own", "_clipped*new_clipping")
 TERMS = {
     "builtin": (*(f"embedding{kind}" for kind in _COSINES), "aligned_voice", *_SHARED),

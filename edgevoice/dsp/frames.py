@@ -22,8 +22,6 @@ class Filterbank:
 
     def __init__(self, window: Floats, weights: Floats) -> None:
         self.bands, self.window_size, self.size = len(weights), len(window), 2 * (weights.shape[1] - 1)
-        self.centres = weights @ np.arange(weights.shape[1], dtype=np.float32) / weights.sum(axis=1)
-        """In bins."""
         turns = 2 * np.pi * np.arange(self.size // 2) / self.size
         bits = (self.size // 2).bit_length() - 1
         used = weights > 0

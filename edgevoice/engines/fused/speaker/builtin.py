@@ -9,14 +9,7 @@ from edgevoice.engines.fused.copies import Copies, at_a_door, by_telephone, copi
 from edgevoice.engines.fused.encoder import FRAME_WEIGHT, Encoder, unit
 from edgevoice.engines.fused.parts import Candidate, Excerpt
 from edgevoice.engines.fused.phrase.alignment import AlignedTakes
-from edgevoice.engines.fused.speaker.detail import (
-    BANDS,
-    correlation,
-    detail_measures,
-    enroll_detail,
-    formants_of,
-    in_context,
-)
+from edgevoice.engines.fused.speaker.detail import BANDS, correlation, formants_of, in_context, standardised
 from edgevoice.engines.fused.speaker.embeddings import KINDS, embedding_measures, enroll_embeddings
 from edgevoice.engines.protocol import Model
 from edgevoice.values import Floats, Measures, Samples
@@ -71,13 +64,11 @@ class BuiltinScorer:
             # One take's rows at a time, as they are large.
             clean = map(encoder.encode, map(channel, takes.samples))
             voices, details = zip(
-                *((unit(r[:, encoder.voice]), in_context(r[:, encoder.spectrum])) for r in clean), strict=True
+                *((unit(r[:, encoder.voice]), self._detail(r, band)) for r in clean), strict=True
             )
             at_door = takes.warped(unit(encoder.encode(channel(x))[:, encoder.voice]) for x in doors)
             model[f"{band}.voice"] = unit(takes.warped(voices).sum(axis=0) + at_door.sum(axis=0))
-            model[f"{band}.detail"] = enroll_detail(
-                takes.warped(details), shipped_projections()[band], encoder.filterbank.centres
-            )
+            model[f"{band}.detail"] = standardised(takes.warped(details)).mean(axis=0)
         return {name: array.astype(np.float16) for name, array in model.items()}
 
     def measure(self, model: Model, candidate: Candidate, excerpt: Excerpt) -> Measures:
@@ -86,7 +77,6 @@ class BuiltinScorer:
         weight = model["weight"] * aligned[:, FRAME_WEIGHT]
         weight /= weight.sum() + 1e-6
         spectra = model["spectrum"].astype(np.float32), aligned[:, encoder.spectrum]
-        detail = in_context(candidate.rows[:, encoder.spectrum])[path] @ shipped_projections()[band]
         embeddings = model[f"{band}.embeddings"]
         return {
             **{name: float(value) for name, value in model.items() if name.startswith("takes_")},
@@ -98,7 +88,9 @@ class BuiltinScorer:
             "aligned_voice": float(
                 weight @ np.vecdot(model[f"{band}.voice"], unit(aligned[:, encoder.voice]))
             ),
-            **detail_measures(model[f"{band}.detail"], detail),
+            "detail": correlation(
+                model[f"{band}.detail"].astype(np.float32), self._detail(candidate.rows, band)[path]
+            ),
             "formants": correlation(*(formants_of(spectrum)[:, bands] for spectrum in spectra)),
         }
 
@@ -107,3 +99,6 @@ class BuiltinScorer:
 
     def _embedding(self, samples: Samples) -> Floats:
         return self._encoder.embedding(self._encoder.encode(samples))
+
+    def _detail(self, rows: Floats, band: str) -> Floats:
+        return in_context(rows[:, self._encoder.spectrum]) @ shipped_projections()[band]
