@@ -1,13 +1,16 @@
 """The encoder's recipe, for a few steps on synthetic speech, and its network against the daemon's."""
 
 import csv
+import hashlib
+import json
 
 import numpy as np
 import pytest
+from fixtures.daemon import CHECKOUT
 from fixtures.voices import GUEST, OTHER_PHRASE, OWNER, PHRASE, STRANGER, save, speak
 
 from edgevoice.dsp.frames import Framer
-from edgevoice.engines.fused.encoder import SPEECH, Encoding, load_encoder, unit
+from edgevoice.engines.fused.encoder import SPEECH, WEIGHTS, Encoding, load_encoder, unit
 
 STEPS = 30
 
@@ -95,3 +98,9 @@ def test_exported_weights_give_the_kernel_what_torch_computed(torch, trained, tm
     assert np.vecdot(unit(rows[:, encoder.voice]), unit(voice)).min() > 0.99
     assert rows[:, SPEECH:] == pytest.approx(1 / (1 + np.exp(-gauges)), abs=0.05)
     assert encoder.embedding(rows) @ embedding > 0.99
+
+
+def test_the_shipped_files_are_those_that_the_recipe_recorded():
+    recorded = json.loads((CHECKOUT / "training" / "record.json").read_text())["sha256"]
+    shipped = (path for kind in ("npz", "json") for path in WEIGHTS.parents[1].rglob(f"*.{kind}"))
+    assert {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in shipped} == recorded

@@ -100,14 +100,10 @@ def beyond_doubt(
 
     It never puts the bar below the built-in scorer's own strict threshold.
     """
-    thresholds, margins = voices["campplus"].thresholds, []
-    for threshold in thresholds.values():
-        margins.append(
-            left_out["builtin"][table.impostor & (left_out["campplus"] < threshold)].max() - threshold
-        )
-    return round(
-        float(max(*margins, voices["builtin"].thresholds["strict"] - thresholds["standard"])) + 0.01, 2
-    )
+    thresholds, refusable = voices["campplus"].thresholds, left_out["campplus"][table.impostor]
+    standard, builtin = thresholds["standard"], left_out["builtin"][table.impostor]
+    margins = (builtin[refusable < each].max() - max(each, standard) for each in thresholds.values())
+    return round(float(max(*margins, voices["builtin"].thresholds["strict"] - standard)) + 0.01, 2)
 
 
 def _error_rates(table: Table, passed: Array) -> dict[str, str]:

@@ -55,8 +55,8 @@ class VoiceCalibration(Struct, frozen=True):
     """The rise in threshold that divides false accepts by e."""
     two_voices: float
     """Takes are by two people if those of two groups are less alike than this share of those within each."""
-    beyond_doubt: float = 3.7
-    """A built-in score this far above the threshold decides alone, and the costly measures are not taken."""
+    beyond_doubt: float | None = None
+    """A built-in score this far above the threshold, and the standard one, spares the costly measures."""
 
     def rise_for(self, users: int) -> float:
         """Each user who has a phrase is another chance for an impostor who says it."""

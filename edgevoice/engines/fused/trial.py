@@ -61,7 +61,9 @@ class Trial:
 
     def beyond_doubt(self, lead: float) -> bool:
         """The built-in score is so far above the threshold, and other users' scores, that it may decide."""
-        return min(self.builtin_score - self._threshold, lead) >= self._scoring.voice.beyond_doubt
+        voice = self._scoring.voice
+        margin = self.builtin_score - max(self._threshold, voice.thresholds["standard"])
+        return voice.beyond_doubt is not None and min(margin, lead) >= voice.beyond_doubt
 
     def rely_on_builtin(self) -> None:
         self._scoring = self.enrolled.scoring.builtin
