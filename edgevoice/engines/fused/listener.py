@@ -20,6 +20,8 @@ SETTLE_ROWS = 75
 """A failed try is reported once this many rows have brought no further ending for it."""
 SECOND_LOOK_ROWS = 10
 """A try's last embedding is saved for an ending that this many rows have not bettered."""
+MUCH_CLOSER = 0.7
+"""An ending that costs this share of the one already scored is the true one, and does not wait."""
 LIKELIEST_VOICES = 4
 SHARED_PHRASE = 0.15
 """Users whose phrase costs this little more than the closest are taken to share it."""
@@ -33,6 +35,7 @@ class Lineup:
     def __init__(self, row: int, trials: list[Trial], sharers: list[str]) -> None:
         self.row, self.trials, self._sharers = row, trials, sharers
         self.closest = min(trials, key=_cost).candidate
+        self.cost = self.closest.measures["cost"]
         self.middle = (self.closest.start + self.closest.end) // 2
         self.said = any(trial.phrase_score >= 0 for trial in trials)
         self.scored = False
@@ -129,9 +132,10 @@ class FusedListener:
             self._held = [*(held for held in self._held if held in (best, self._deferred)), lineup]
         if not lineup.said:
             return earlier
-        if not self._excerpts.would_spend_the_last(lineup.closest):
+        much_closer = any(held.scored and lineup.cost < MUCH_CLOSER * held.cost for held in self._held)
+        if much_closer or not self._excerpts.would_spend_the_last(lineup.closest):
             return earlier + self._open_if_passed(lineup)
-        if not self._deferred or lineup.closest.measures["cost"] < self._deferred.closest.measures["cost"]:
+        if not self._deferred or lineup.cost < self._deferred.cost:
             self._deferred = lineup
         return earlier
 
@@ -158,7 +162,7 @@ class FusedListener:
         if scored := [lineup for lineup in self._held if lineup.scored]:
             return max(scored, key=lambda lineup: lineup.match.score)
         unsaid = (lineup for lineup in self._held if not lineup.said)
-        return min(unsaid, key=lambda lineup: lineup.closest.measures["cost"], default=None)
+        return min(unsaid, key=lambda lineup: lineup.cost, default=None)
 
     def _sharers(self, ending: Ending) -> list[str]:
         said = np.flatnonzero(ending.costs < min(ending.costs.min() + SHARED_PHRASE, WORTH_JUDGING))
