@@ -55,23 +55,23 @@ EV_INLINE options options_at(const ev_spotter *spotter, const float *before, con
                       before[-3] + two + costs[-2] + spotter->hurry_cost}};
 }
 
-/* Advances `length` cells by one frame. With `began`, also carries each cell's start along. */
+/* Advances `length` cells by one frame. If it `tracks`, also carries each cell's start along. */
 EV_INLINE void advance(const ev_spotter *spotter, int32_t length, const float *restrict costs, float speech,
-                       const float *restrict before, float *restrict after, const int32_t *restrict began,
-                       int32_t *restrict begins)
+                       const float *restrict before, float *restrict after, int tracks,
+                       const int32_t *restrict began, int32_t *restrict begins)
 {
     const ev_spotter local = *spotter;
     for (int32_t cell = 0; cell < length; cell++) {
         const options reached = options_at(&local, before + cell, costs + cell, speech);
         float best = reached.by_advance[0];
-        int32_t start = began ? began[cell] : 0;
+        int32_t start = tracks ? began[cell] : 0;
         for (int by = 1; by <= REACH; by++) {
-            const int32_t other = began ? began[cell - by] : 0;
+            const int32_t other = tracks ? began[cell - by] : 0;
             start = reached.by_advance[by] < best ? other : start;
             best = reached.by_advance[by] < best ? reached.by_advance[by] : best;
         }
         after[cell] = best;
-        if (began)
+        if (tracks)
             begins[cell] = start;
     }
 }
@@ -88,7 +88,7 @@ EV_HOT static void push(const ev_spotter *spotter, int32_t which, const float *s
         const int32_t before = first + now % 2 * spotter->cells, after = first + (now + 1) % 2 * spotter->cells;
         spotter->totals[before - 1] = 0;
         spotter->starts[before - 1] = now;
-        advance(spotter, length, costs, speech[frame * step], spotter->totals + before, spotter->totals + after,
+        advance(spotter, length, costs, speech[frame * step], spotter->totals + before, spotter->totals + after, 1,
                 spotter->starts + before, spotter->starts + after);
         mean_costs[frame * spotter->count] = spotter->totals[after + length - 1] / length;
         starts[frame * spotter->count] = spotter->starts[after + length - 1];
@@ -114,7 +114,7 @@ EV_HOT static int32_t path_of(const ev_spotter *spotter, int32_t which, const fl
     for (int32_t frame = 0; frame < frames; frame++) {
         const float *row = costs + frame * cost_width;
         totals[frame * width - 1] = 0;
-        advance(spotter, length, row, speech[frame * step], totals + frame * width, totals + (frame + 1) * width, 0, 0);
+        advance(spotter, length, row, speech[frame * step], totals + frame * width, totals + (frame + 1) * width, 0, 0, 0);
     }
     int32_t cell = length - 1;
     if (!(totals[frames * width + cell] < INFINITY))

@@ -1,5 +1,7 @@
 """A stream's recent audio and the encoder's rows for it."""
 
+from collections import deque
+
 import numpy as np
 
 from edgevoice.dsp.frames import FRAME
@@ -12,7 +14,7 @@ class EncodedStream:
 
     def __init__(self, encoder: Encoder, offset: int) -> None:
         self._encoding, self._offset = Encoding(encoder), offset
-        self._rows, self._samples = _Recent(encoder.network.width), _Recent()
+        self._rows, self._samples = _Recent(), _Recent()
 
     def push(self, samples: Samples) -> Floats:
         rows = self._encoding.push(samples)
@@ -39,24 +41,21 @@ class EncodedStream:
 
 
 class _Recent:
-    """Contiguous, so that a span of it costs nothing. Nothing is overwritten, so spans stay valid."""
-
-    def __init__(self, *shape: int) -> None:
-        self._kept = np.empty((0, *shape), np.float32)
-        self._first = self._stop = 0
+    def __init__(self) -> None:
+        self._blocks: deque[Floats] = deque()
+        self._first = 0
 
     def append(self, block: Floats) -> None:
-        used = self._stop - self._first
-        if used + len(block) > len(self._kept):
-            roomier = np.empty((2 * used + len(block), *block.shape[1:]), np.float32)
-            roomier[:used] = self._kept[:used]
-            self._kept = roomier
-        self._kept[used : used + len(block)] = block
-        self._stop += len(block)
+        self._blocks.append(block)
 
     def forget_before(self, index: int) -> None:
-        if index > self._first:
-            self._kept, self._first = self._kept[index - self._first :], index
+        while self._blocks and self._first + len(self._blocks[0]) <= index:
+            self._first += len(self._blocks.popleft())
 
     def between(self, first: int, stop: int) -> Floats:
-        return self._kept[max(first - self._first, 0) : min(stop, self._stop) - self._first]
+        pieces, at = [], self._first
+        for block in self._blocks:
+            if first < at + len(block) and at < stop:
+                pieces.append(block[max(first - at, 0) : stop - at])
+            at += len(block)
+        return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
