@@ -31,11 +31,13 @@ def decision_ms(trials: Path) -> dict[str, dict[str, float]]:
     models, times_s = models_of(engine, trials), defaultdict(lambda: defaultdict(list))
     heard, peer = [takes_in(folder)[0] for folder in models], _peer([min(models)])
     for index, folder in enumerate(models):
-        others = [model for other, model in models.items() if other.parent != folder.parent]
+        others = [other for other in models if other.parent != folder.parent]
         locks = {"1 user, nothing to replay yet": Stopwatch(SETTINGS, engine, {"owner": models[folder]}, [])}
-        for count in USERS:
-            users = {str(n): others[(index + n) % len(others)] for n in range(1, count)}
-            locks[f"{count} users"] = Stopwatch(SETTINGS, engine, {"owner": models[folder]} | users, heard)
+        companies = {f"users: {count}": (count, others) for count in USERS}
+        companies["users: 200, none with this phrase"] = 200, [o for o in others if o.name != folder.name]
+        for name, (count, pool) in companies.items():
+            users = {str(n): models[pool[(index + n) % len(pool)]] for n in range(1, count)}
+            locks[name] = Stopwatch(SETTINGS, engine, {"owner": models[folder]} | users, heard)
         for kind, takes in TRIES.items():
             for take in takes:
                 audio = read(trials / kind / folder.parent.name / folder.name / f"{take}.wav")

@@ -37,6 +37,8 @@ from training.trials import Measured, measure
 PHRASE_TERMS = ("worst_word", "worst_syllable", "usual_fit", "log_frames", "noise", "talk", "formants")
 OTHER_PHRASES = 0.002
 """Of the owner's, in the worst setting. The limit is 0.005."""
+PHRASE_MARGIN = 0.35
+"""That edge is set by one or two trials, and other takes of the same sayings score this much higher."""
 FEWEST_OTHER_PHRASES = 70
 """In a smaller setting, one trial would decide."""
 OTHER_VOICES_ANSWERS, ANSWER_CAUTION = 2e-3, 4
@@ -90,7 +92,7 @@ def phrase_score(table: Table, voices: Sequence[VoiceCalibration]) -> WeightedSu
         t for t in table.settings(table.said == OTHER_PHRASE).values() if len(t) >= FEWEST_OTHER_PHRASES
     ]
     edge = max(float(np.quantile(scores[trials], 1 - OTHER_PHRASES, method="higher")) for trials in others)
-    return replace(score, bias=round(score.bias - edge - 0.05, 2))
+    return replace(score, bias=round(score.bias - edge - PHRASE_MARGIN, 2))
 
 
 def beyond_doubt(
