@@ -37,8 +37,7 @@ from training.trials import Measured, measure
 PHRASE_TERMS = ("worst_word", "worst_syllable", "usual_fit", "log_frames", "noise", "talk", "formants")
 OTHER_PHRASES = 0.002
 """Of the owner's, in the worst setting. The limit is 0.005."""
-PHRASE_MARGIN = 0.35
-"""That edge is set by one or two trials, and other takes of the same sayings score this much higher."""
+PHRASE_MARGIN = 0.05
 FEWEST_OTHER_PHRASES = 70
 """In a smaller setting, one trial would decide."""
 OTHER_VOICES_ANSWERS, ANSWER_CAUTION = 2e-3, 4

@@ -96,7 +96,8 @@ def thresholds_of(table: Table, scores: Array, left_out: Array, caution: float) 
     # The rarest false accepts are too few to count, so the tail is taken as exponential.
     fewer = STRANGERS["standard"] / STRANGERS["strict"] / caution
     levels["strict"] = max(levels["strict"], levels["standard"] + rise * np.log(fewer))
-    levels["learning"] = levels["strict"] + rise
+    # A look-alike who guesses all day passes strict now and then, and must not teach the lock.
+    levels["learning"] = levels["strict"] + 2 * rise
     return {level: round(float(threshold), 2) for level, threshold in levels.items()}
 
 
