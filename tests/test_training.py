@@ -12,7 +12,8 @@ from fixtures.voices import GUEST, OTHER_PHRASE, OWNER, PHRASE, STRANGER, save, 
 from edgevoice.dsp.frames import Framer
 from edgevoice.engines.fused.encoder import SPEECH, WEIGHTS, Encoding, load_encoder, unit
 
-STEPS = 30
+CYCLES = 20, 10
+STEPS = sum(CYCLES)
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +56,7 @@ def train(torch):
 
 @pytest.fixture(scope="module")
 def trained(train, split):
-    return train.train(split, split / "checkpoint", STEPS, seed=0)
+    return train.train(split, split / "checkpoint", CYCLES, seed=0)
 
 
 def test_a_few_steps_lower_the_losses(trained):
@@ -66,20 +67,26 @@ def test_a_few_steps_lower_the_losses(trained):
 
 
 def test_an_interrupted_run_ends_with_the_same_weights(torch, train, trained, split, tmp_path, monkeypatch):
-    draw, drawn = train.Batches.draw, []
+    forward, taken = train.Learner.forward, []
 
     def interrupted(*args):
-        drawn.append(1)
-        if len(drawn) == STEPS // 2:
+        taken.append(1)
+        if len(taken) == STEPS // 2:
             raise KeyboardInterrupt
-        return draw(*args)
+        return forward(*args)
 
-    monkeypatch.setattr(train.Batches, "draw", interrupted)
+    monkeypatch.setattr(train.Learner, "forward", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        train.train(split, tmp_path / "checkpoint", STEPS, seed=0)
-    resumed, _ = train.train(split, tmp_path / "checkpoint", STEPS, seed=0)
-    assert len(drawn) == STEPS + STEPS // 2 - STEPS // 3
+        train.train(split, tmp_path / "checkpoint", CYCLES, seed=0)
+    resumed, _ = train.train(split, tmp_path / "checkpoint", CYCLES, seed=0)
+    assert len(taken) == STEPS + STEPS // 2 - STEPS // 3
     torch.testing.assert_close(resumed.state_dict(), trained[0].state_dict(), rtol=0, atol=0)
+
+
+def test_adding_a_cycle_to_a_finished_run_is_like_planning_it(torch, train, trained, split, tmp_path):
+    train.train(split, tmp_path / "checkpoint", CYCLES[:1], seed=0)
+    carried_on, _ = train.train(split, tmp_path / "checkpoint", CYCLES, seed=0)
+    torch.testing.assert_close(carried_on.state_dict(), trained[0].state_dict(), rtol=0, atol=0)
 
 
 def test_exported_weights_give_the_kernel_what_torch_computed(torch, trained, tmp_path):

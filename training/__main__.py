@@ -20,7 +20,7 @@ from training.encoder.train import train
 from training.projections import fit_projections
 
 RECORD = Path(__file__).with_name("record.json")
-SEED, STEPS = 0, 10_000
+SEED, CYCLES = 0, (10_000, 13_000)
 LOG_LINES = 12
 
 
@@ -47,10 +47,10 @@ def main() -> None:
     record = json.loads(RECORD.read_text()) if args.keep_encoder else {}
     record["corpus_sha256"] = {split: checksum(args.corpus / split) for split in ("train", "dev")}
     if not args.keep_encoder:
-        encoder, log = train(args.corpus / "train", args.work / "encoder.checkpoint", STEPS, SEED)
+        encoder, log = train(args.corpus / "train", args.work / "encoder.checkpoint", CYCLES, SEED)
         export(encoder, WEIGHTS)
         summary = log[:: -max(len(log) // LOG_LINES, 1)][::-1]
-        record["encoder"] = {"seed": SEED, "steps": STEPS, "torch": torch.__version__, "log": summary}
+        record["encoder"] = {"seed": SEED, "cycles": CYCLES, "torch": torch.__version__, "log": summary}
     fit_projections(args.corpus / "train", SEED)
     record["left_out_of_the_calibration"] = calibrate(args.corpus, args.campplus, args.work)
     record["sha256"] = {

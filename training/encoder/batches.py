@@ -1,13 +1,14 @@
 """Puts utterances through channels that they share, and measures them as the daemon would."""
 
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import soxr
 import torch
 from numpy.random import Generator
 from torch import Tensor
+from torch.utils.data import Dataset
 
 from edgevoice.dsp.frames import EPOCH_VALUES, HOP, Framer
 from edgevoice.engines.fused.encoder import DELAY
@@ -26,8 +27,7 @@ BLANK = 3
 """A middling band level."""
 
 
-@dataclass
-class Batch:
+class Batch(NamedTuple):
     """Rows 2i and 2i+1 are a pair. Labels are those of the frame that each output describes."""
 
     spectrum: Tensor  # row, frame, band, hop
@@ -43,8 +43,11 @@ class Batch:
     channel: Tensor  # row
 
 
-class Batches:
-    def __init__(self, split: Path, rng: Generator) -> None:
+class Batches(Dataset[tuple[int, Batch]]):
+    """A batch and its seed for PyTorch depend on nothing but the step, so any process may draw them."""
+
+    def __init__(self, split: Path, rows: int, seed: int) -> None:
+        self._rows, self._seed, rng = rows, seed, np.random.default_rng(seed)
         self.utterances, self._conditions = Utterances(load(split)), Conditions(split)
         noise = self.utterances.corpus.noise
         self._noise = np.concatenate([soxr.resample(noise, s, 1, "LQ") for s in np.geomspace(0.6, 1.6, 9)])
@@ -52,14 +55,16 @@ class Batches:
         self._tones = [_tone(7, 3 * (rng.random() < 0.4), 0, rng) for _ in range(1024)]
         self._colours = [_tone(9, 5, rng.uniform(-1, 0.3) * (rng.random() < 0.4), rng) for _ in range(1024)]
 
-    def draw(self, rows: int, rng: Generator, device: str) -> Batch:
+    def __getitem__(self, step: int) -> tuple[int, Batch]:
+        rng = np.random.default_rng((self._seed, step))
+        torch_seed = int(rng.integers(1 << 62))
         channels = [self._channel(rng) for _ in range(CHANNELS_A_BATCH)]
         drawn = []
-        for utterance in self.utterances.draw(rows // 2, rng):
+        for utterance in self.utterances.draw(self._rows // 2, rng):
             channel = rng.integers(len(channels))
             audio, snr_db = self._heard(utterance.audio, *channels[channel], rng)
             drawn.append((*_measured(utterance, audio, snr_db, rng), channel))
-        return Batch(*(torch.as_tensor(np.array(c), device=device) for c in zip(*drawn, strict=True)))
+        return torch_seed, Batch(*(torch.as_tensor(np.array(c)) for c in zip(*drawn, strict=True)))
 
     def _channel(self, rng: Generator) -> tuple[Array, Array]:
         """The frequency responses to the voice, and to the noise beside it."""

@@ -1,12 +1,15 @@
 """The encoder's training loop. It uses a GPU if there is one, and resumes from its checkpoint."""
 
+import os
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from time import monotonic
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.utils.data import DataLoader
 
 from training.encoder import losses
 from training.encoder.batches import Batch, Batches
@@ -61,14 +64,15 @@ class Learner(nn.Module):
         ]
 
 
-def train(split: Path, checkpoint: Path, steps: int, seed: int) -> tuple[Encoder, list[str]]:
-    """Also returns the log: a line of mean losses for each checkpoint."""
+def train(split: Path, checkpoint: Path, cycles: Sequence[int], seed: int) -> tuple[Encoder, list[str]]:
+    """`cycles` are in steps. Also returns the log: a line of mean losses for each checkpoint."""
     device = "cuda" if torch.cuda.is_available() else "cpu"
+    torch.set_num_threads(1)  # The other cores draw batches, and the rounding does not depend on how many.
     torch.manual_seed(seed)
-    batches = Batches(split, np.random.default_rng(seed))
+    batches, steps = Batches(split, ROWS, seed), sum(cycles)
     learner = Learner(batches.utterances.voices).to(device)
     optimisers, weights = learner.optimisers(), torch.tensor(list(LOSS_WEIGHTS.values()), device=device)
-    schedules = [torch.optim.lr_scheduler.LambdaLR(each, lambda at: _rate(at / steps)) for each in optimisers]
+    schedules = [torch.optim.lr_scheduler.LambdaLR(each, partial(_rate, cycles)) for each in optimisers]
     parts: list[Any] = [learner, *optimisers, *schedules]
     log: list[str] = []
     first, minutes = 0, 0.0
@@ -77,11 +81,13 @@ def train(split: Path, checkpoint: Path, steps: int, seed: int) -> tuple[Encoder
         for part, state in zip(parts, states, strict=True):
             part.load_state_dict(state)
     compiled, started, recent = torch.compile(learner), monotonic() - 60 * minutes, []
-    for step in range(first + 1, steps + 1):
-        rng = np.random.default_rng((seed, step))
-        torch.manual_seed(rng.integers(1 << 62))
-        margin = torch.tensor(MARGIN * min(1, step / steps / 0.4), device=device)
-        each = compiled(batches.draw(ROWS, rng, device), margin)
+    left = range(first + 1, steps + 1)
+    drawn = DataLoader(batches, None, sampler=left, num_workers=(os.cpu_count() or 1) - 1)
+    for step, (torch_seed, batch) in zip(left, drawn, strict=True):
+        torch.manual_seed(torch_seed)
+        margin = torch.tensor(MARGIN * min(1, step / cycles[0] / 0.4), device=device)
+        # Compiled padding reads just outside its input, which is fatal in a worker's shared memory.
+        each = compiled(Batch(*(values.to(device, copy=True) for values in batch)), margin)
         learner.zero_grad()
         (each @ weights).backward()
         nn.utils.clip_grad_norm_(learner.encoder.parameters(), 5, error_if_nonfinite=True)
@@ -100,5 +106,9 @@ def train(split: Path, checkpoint: Path, steps: int, seed: int) -> tuple[Encoder
     return learner.encoder.eval(), log
 
 
-def _rate(done: float) -> float:
+def _rate(cycles: Sequence[int], step: int) -> float:
+    """It warms up, holds and falls in each cycle. Adding a cycle carries a finished run on."""
+    if step > cycles[0]:
+        return _rate(cycles[1:], step - cycles[0])
+    done = step / cycles[0]
     return min(done / 0.02 + 0.02, 1, (1 - done) / 0.7 + 0.005)
