@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 
 from edgevoice.dsp.frames import Filterbank
+from edgevoice.engines.fused.speaker.detail import smoothing
 from edgevoice.values import RATE_HZ
 from training.arrays import Array
 
@@ -28,9 +29,7 @@ FILTERBANK = Filterbank(WINDOW, TRIANGLES)
 @cache
 def repitching(semitones: int) -> Array:
     """A matrix that moves log spectra's harmonics and leaves their envelope: one voice at another pitch."""
-    same = np.eye(BANDS)
-    nearness = np.exp(-np.square(np.subtract.outer(np.arange(BANDS), np.arange(BANDS)) / ENVELOPE_BANDS) / 2)
-    envelope = nearness / nearness.sum(axis=0)
+    same, envelope = np.eye(BANDS), smoothing(BANDS, ENVELOPE_BANDS)
     moved = np.array([np.interp(_CENTRES_HZ / 2 ** (semitones / 12), _CENTRES_HZ, band) for band in same])
     # Above 1.5 kHz the bands are too wide for harmonics, and the ripple is the vocal tract's.
     share = np.interp(_CENTRES_HZ, (900, 1500), (1, 0))

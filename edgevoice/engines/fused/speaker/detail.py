@@ -3,6 +3,7 @@
 from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edgevoice.values import Floats
 
@@ -17,8 +18,7 @@ def in_context(spectrum: Floats) -> Floats:
 
 
 def formants_of(spectrum: Floats) -> Floats:
-    bands = spectrum.shape[-1]
-    return spectrum @ (_smoothing(bands, HARMONIC_BANDS) - _smoothing(bands, FORMANT_BANDS))
+    return spectrum @ _formant_filter(spectrum.shape[-1])
 
 
 def standardised(values: Floats) -> Floats:
@@ -32,7 +32,12 @@ def correlation(first: Floats, second: Floats) -> float:
     return float(np.vdot(standardised(first), standardised(second))) / first.size
 
 
-@cache
-def _smoothing(bands: int, width: float) -> Floats:
+def smoothing(bands: int, width: float) -> NDArray[np.float64]:
+    """A matrix that blurs a spectrum across its bands."""
     nearness = np.exp(-np.square(np.subtract.outer(np.arange(bands), np.arange(bands)) / width) / 2)
-    return np.asarray(nearness / nearness.sum(axis=0), np.float32)
+    return np.asarray(nearness / nearness.sum(axis=0))
+
+
+@cache
+def _formant_filter(bands: int) -> Floats:
+    return (smoothing(bands, HARMONIC_BANDS) - smoothing(bands, FORMANT_BANDS)).astype(np.float32)
