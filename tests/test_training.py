@@ -46,10 +46,11 @@ def split(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def train(torch):
-    from training.encoder import train
+    from training.encoder import batches, train
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(train, "ROWS", 8)
+        patch.setattr(batches, "FLUENT_FROM", STEPS // 2)
         patch.setattr(train, "CHECKPOINT_STEPS", STEPS // 3)
         yield train
 

@@ -23,8 +23,11 @@ FFT_SIZE = 5 << 13
 HZ = np.fft.rfftfreq(FFT_SIZE, 1 / RATE_HZ).clip(1)
 CHANNELS_A_BATCH = 8
 """Few, so that a voice must be told from others that came through the same room and microphone."""
+TALK_TOLD_HOPS = 25
 BLANK = 3
 """A middling band level."""
+FLUENT_FROM = 12_750
+"""A step. An encoder that has heard only single words takes connected speech for talk in the background."""
 
 
 class Batch(NamedTuple):
@@ -59,10 +62,12 @@ class Batches(Dataset[tuple[int, Batch]]):
         rng = np.random.default_rng((self._seed, step))
         torch_seed = int(rng.integers(1 << 62))
         channels = [self._channel(rng) for _ in range(CHANNELS_A_BATCH)]
-        drawn = []
-        for utterance in self.utterances.draw(self._rows // 2, rng):
+        drawn, fluent = [], step > FLUENT_FROM
+        for utterance in self.utterances.draw(self._rows // 2, fluent, rng):
             channel = rng.integers(len(channels))
-            audio, snr_db = self._heard(utterance.audio, *channels[channel], rng)
+            audio, snr_db, talk = self._heard(utterance.audio, *channels[channel], rng)
+            if talk and fluent:  # Levels are relative: only just after the speaker does talk sound faint.
+                utterance.own &= np.convolve(utterance.speech, np.ones(TALK_TOLD_HOPS))[:HOPS] > 0
             drawn.append((*_measured(utterance, audio, snr_db, rng), channel))
         return torch_seed, Batch(*(torch.as_tensor(np.array(c)) for c in zip(*drawn, strict=True)))
 
@@ -85,10 +90,12 @@ class Batches(Dataset[tuple[int, Batch]]):
             microphone = microphone * np.interp(HZ, self._conditions.telephone_band(rng), (0, 1, 1, 0))
         return (np.fft.rfft(room) * microphone).astype(np.complex64), microphone.astype(np.complex64)
 
-    def _heard(self, clean: Array, of_voice: Array, of_noise: Array, rng: Generator) -> tuple[Array, Array]:
-        """The audio, and each hop's SNR."""
+    def _heard(
+        self, clean: Array, of_voice: Array, of_noise: Array, rng: Generator
+    ) -> tuple[Array, Array, bool]:
+        """The audio, each hop's SNR, and whether the noise is someone's talk."""
         hiss = stretch_of(self._hiss, SAMPLES, rng)
-        if rng.random() < 0.12:
+        if talk := rng.random() < 0.12:
             noise, snr_db = stretch_of(self.utterances.corpus.audio, SAMPLES, rng), rng.uniform(7, 25)
         else:
             recorded = stretch_of(self._noise, SAMPLES, rng) * (rng.random() < 0.85)
@@ -103,7 +110,7 @@ class Batches(Dataset[tuple[int, Batch]]):
         if rng.random() < 0.12:
             ceiling = float(np.abs(audio).max()) * gain(-rng.uniform(4, 16))
             audio = audio.clip(-ceiling, ceiling) if rng.random() < 0.6 else np.tanh(audio / ceiling)
-        return audio, 10 * np.log10(_hop_power(voice) / _hop_power(noise))
+        return audio, 10 * np.log10(_hop_power(voice) / _hop_power(noise)), talk
 
 
 def _measured(utterance: Utterance, audio: Array, snr_db: Array, rng: Generator) -> tuple[object, ...]:

@@ -21,7 +21,7 @@ SENTENCE_PIECE = 12_000
 SHARES = {"sc": 0.44, "ls": 0.17, "so": 0.21, "ar": 0.09, "zh": 0.09}
 WORDS_A_BATCH = {"sc": 3, "ar": 1, "zh": 1}
 """Few, so that each meets many other voices saying it."""
-CUT_SHARE, LEAD_IN_SHARE = 0.2, 0.35
+CUT_SHARE, LEAD_IN_SHARE, RUN_ON_SHARE = 0.2, 0.35, 0.8
 
 
 @dataclass
@@ -42,6 +42,8 @@ class _Piece:
     length: int
     anchors: Array
     word: int
+    runs_on: bool = False
+    """It meets the other slot's with no fade, pause or change of level."""
 
 
 class Utterances:
@@ -60,8 +62,11 @@ class Utterances:
             if name in source
         }
 
-    def draw(self, pairs: int, rng: Generator) -> list[Utterance]:
-        """Each two say the same words: other takes by one voice, or one sentence at two speeds."""
+    def draw(self, pairs: int, fluent: bool, rng: Generator) -> list[Utterance]:
+        """Each two say the same words: other takes by one voice, or one sentence at two speeds.
+
+        If `fluent`, most sentences run on from one slot into the next.
+        """
         pools = [
             np.concatenate([words[at] for at in rng.permutation(len(words))[: WORDS_A_BATCH.get(name, 1)]])
             for name, words in self._by_source.items()
@@ -69,19 +74,23 @@ class Utterances:
         shares = np.array([SHARES[name] for name in self._by_source])
         drawn = []
         for pair, source in enumerate(rng.choice(len(pools), pairs, p=shares / shares.sum())):
-            drawn += self._pair(pick(rng, pools[source]), 1000 + 2 * pair, rng)
+            drawn += self._pair(pick(rng, pools[source]), 1000 + 2 * pair, fluent, rng)
         return drawn
 
-    def _pair(self, clip: int, unused_word: int, rng: Generator) -> list[Utterance]:
+    def _pair(self, clip: int, unused_word: int, fluent: bool, rng: Generator) -> list[Utterance]:
         clips = clip, self._first_clip[clip] + rng.integers(self._clips[clip])
         speed, other_speed = rng.integers(len(SPEEDS), size=2)
-        if self.corpus.word[clip] == SENTENCE:
-            first = second = [self._of_sentence(c, unused_word + slot, rng) for slot, c in enumerate(clips)]
-        else:
+        if self.corpus.word[clip] != SENTENCE:
             first, second = (
                 list(map(self._of_word, takes)) for takes in (clips, [self._retake(c, rng) for c in clips])
             )
             other_speed = speed
+        elif fluent and rng.random() < RUN_ON_SHARE:
+            first = second = self._of_sentence(clip, unused_word, 2, rng)
+        else:
+            first = second = [
+                self._of_sentence(c, unused_word + slot, 1, rng)[0] for slot, c in enumerate(clips)
+            ]
         retaken = [one.start != other.start for one, other in zip(first, second, strict=True)]
         voice = self.corpus.speaker[clip] * len(SPEEDS)
         return [
@@ -97,12 +106,14 @@ class Utterances:
         corpus = self.corpus
         return _Piece(corpus.start[clip], corpus.length[clip], self._anchors[clip], corpus.word[clip])
 
-    def _of_sentence(self, clip: int, word: int, rng: Generator) -> _Piece:
-        """The fuller of two pieces, as sentences have pauses."""
-        length = min(self.corpus.length[clip], SENTENCE_PIECE)
+    def _of_sentence(self, clip: int, word: int, pieces: int, rng: Generator) -> list[_Piece]:
+        """Consecutive pieces, from the fuller of two places, as sentences have pauses."""
+        length = min(self.corpus.length[clip], pieces * SENTENCE_PIECE)
         starts = self.corpus.start[clip] + rng.integers(self.corpus.length[clip] - length + 1, size=2)
         start = max(starts, key=lambda at: self._speech[at // HOP : (at + length) // HOP].sum())
-        return _Piece(start, length, (np.arange(ANCHORS) + 0.5) * length / ANCHORS, word)
+        each = length // pieces
+        anchors = (np.arange(ANCHORS) + 0.5) * each / ANCHORS
+        return [_Piece(start + at * each, each, anchors, word + at, pieces > 1) for at in range(pieces)]
 
     def _join(
         self, pieces: list[_Piece], voice: int, retaken: list[bool], cut_share: float, rng: Generator
@@ -122,24 +133,31 @@ class Utterances:
                     (int(piece.anchors[anchor]), stop) if at_start else (0, int(piece.anchors[anchor]))
                 )
             clip = self.corpus.audio[piece.start + first : piece.start + stop]
-            clip = _faded(soxr.resample(clip, RATE_HZ * speed, RATE_HZ, "LQ"), rng.uniform(80, 800))
+            clip = soxr.resample(clip, RATE_HZ * speed, RATE_HZ, "LQ")
+            fade, louder_db, pause = rng.uniform(80, 800), rng.uniform(-3, 3), rng.uniform(0, 2000)
+            fades = fade, fade
+            if piece.runs_on:
+                fades = 1 if slot and not first else fade, 1 if not slot and stop == piece.length else fade
+                louder_db = pause = 0
             span = audio[place + int(first / speed) :][: len(clip)]
-            span += clip[: len(span)] * gain(rng.uniform(-3, 3))
+            span += _faded(clip, *fades)[: len(span)] * gain(louder_db)
             source = (((np.arange(HOPS) + 0.5) * HOP - place) * speed).astype(int)
             kept = (first <= source) & (source < stop)
             speech[kept] |= self._speech[(piece.start + source[kept]) // HOP]
             anchor_hop[slot] = (place + piece.anchors / speed) / HOP
-            place += int(piece.length / speed + rng.uniform(0, 2000))
+            place += int(piece.length / speed + pause)
         audio /= level(audio)
         end = lead - int(rng.uniform(1200, 4800)) if rng.random() < LEAD_IN_SHARE else 0
         if end > 0:
             sound = stretch_of(self.corpus.audio if rng.random() < 0.6 else self.corpus.noise, end, rng)
-            audio[:end] += _faded(sound.clip(-6, 6), rng.uniform(160, 2400)) * gain(rng.uniform(-6, 8))
+            fade = rng.uniform(160, 2400)
+            audio[:end] += _faded(sound.clip(-6, 6), fade, fade) * gain(rng.uniform(-6, 8))
         own = np.arange(HOPS) * HOP >= end
         return Utterance(audio, speech, own, voice, [p.word for p in pieces], retaken, anchor_hop, lost)
 
 
-def _faded(clip: Array, samples: float) -> Array:
-    rising = np.minimum(np.arange(len(clip), dtype=np.float32) / np.float32(samples), 1)
-    faded: Array = clip * rising * rising[::-1]
+def _faded(clip: Array, samples_in: float, samples_out: float) -> Array:
+    places = np.arange(len(clip), dtype=np.float32)
+    rising, falling = (np.minimum(places / np.float32(samples), 1) for samples in (samples_in, samples_out))
+    faded: Array = clip * rising * falling[::-1]
     return faded
