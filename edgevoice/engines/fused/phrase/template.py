@@ -54,14 +54,17 @@ def _least_mean(values: Floats, frames: int) -> float:
 def _interruption(
     encoder: Encoder, template: Model, rows: Floats, path: NDArray[np.int32], samples: Samples
 ) -> float:
-    """The most speech, in rows, between two frames of the phrase that is as loud as it and like neither."""
-    unlike = []
+    """The most speech, in rows, inside one syllable of the phrase that is as loud as it and unlike it.
+
+    The path may cross an interruption in several strides, as some of its sounds fit by chance.
+    """
+    unlike = {}
     for frame in np.flatnonzero(path[1:] - path[:-1] > GAP_ROWS).tolist():
         between = np.arange(path[frame] + 1, path[frame + 1])
         likeness = (rows[between, encoder.phrase] @ template["phrase"][frame : frame + 2].T).max(axis=1)
-        if rows[at := between[likeness < UNLIKE], SPEECH].sum() > GAP_ROWS:
-            unlike.append(at)
-    if not unlike:
+        unlike[frame] = between[likeness < UNLIKE]
+    if sum(rows[at, SPEECH].sum() for at in unlike.values()) <= GAP_ROWS:
         return 0.0
     speech = rows[:, SPEECH] * (levels_db(samples[MARGIN_ROWS * FRAME :], len(rows), 0) > AS_LOUD_DB)
-    return max(float(speech[at].sum()) for at in unlike)
+    by_frame = np.bincount(list(unlike), [speech[at].sum() for at in unlike.values()])
+    return float(np.convolve(by_frame, np.ones(SYLLABLE)).max())
