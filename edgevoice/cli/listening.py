@@ -3,7 +3,6 @@
 import math
 import os
 import sys
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -26,7 +25,6 @@ from edgevoice.values import Floats, Utterance
 METER_CELLS = 35
 METER_FLOOR_DB = -70
 SILENCE_DB = -200.0
-MOST_BLOCKS = 1000
 OUTAGE_S = 8
 """Long enough for a stream to reconnect."""
 
@@ -70,8 +68,8 @@ class Ear:
 
     def _listen(self, wait_s: float) -> Heard:
         asked_s = heard_s = uptime_s()
-        blocks: deque[Floats] = deque(maxlen=MOST_BLOCKS)
         levels_db: list[float] = []
+        frames, clipped_frames = 0, 0.0
         while True:
             block = self.microphone.read(urgent=True)
             if not block.fault:
@@ -81,15 +79,15 @@ class Ear:
             fresh = block.captured_s is not None and block.captured_s >= asked_s
             if len(block.audio) and fresh:
                 levels_db.append(level_db(block.audio))
-                blocks.append(block.audio)
-                _draw(meter(levels_db[-1], clipped_share(block.audio) > 0))
+                clipped = clipped_share(block.audio) * len(block.audio)
+                frames, clipped_frames = frames + len(block.audio), clipped_frames + clipped
+                _draw(meter(levels_db[-1], clipped > 0))
             if (said := self._recorder.push(block.audio, block.after_gap)) and fresh:
                 return Heard(
                     said.utterance, clipped_share(said.raw), levels_db, said.broken, _flattened(said.raw)
                 )
             if not (self._recorder.speaking or block.fault) and uptime_s() - asked_s > wait_s:
-                clipped = clipped_share(np.concatenate(blocks)) if blocks else 0.0
-                return Heard(None, clipped, levels_db, broken=False)
+                return Heard(None, clipped_frames / max(frames, 1), levels_db, broken=False)
 
 
 @contextmanager
