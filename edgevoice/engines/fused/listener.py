@@ -23,7 +23,7 @@ SECOND_LOOK_ROWS = 10
 MUCH_CLOSER = 0.7
 """An ending that costs this share of the one already scored is the true one, and does not wait."""
 LIKELIEST_VOICES = 4
-SHARED_PHRASE = 0.15
+SHARED_PHRASE = 0.2
 """Users whose phrase costs this little more than the closest are taken to share it."""
 WRONG_PHRASE_HANDICAP = 3
 """One person may be enrolled twice with like phrases, and then the words must decide."""
@@ -160,7 +160,8 @@ class FusedListener:
 
     def _best_held(self) -> Lineup | None:
         if scored := [lineup for lineup in self._held if lineup.scored]:
-            return max(scored, key=lambda lineup: lineup.match.score)
+            # Talk may drag a match on to a chance ending, which must not hide the try from the lockout.
+            return max(scored, key=lambda lineup: (lineup.match.tried, lineup.match.score))
         unsaid = (lineup for lineup in self._held if not lineup.said)
         return min(unsaid, key=lambda lineup: lineup.cost, default=None)
 
