@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import cycle, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import soxr
@@ -37,6 +37,20 @@ SCHEDULE = (
     *("own device", "telephone", "room", "microphone", "noise", "takes at the door"),
     *("own device", "telephone", "room", "doorbell", "overdriven", "faint talk", "own device"),
 )
+RISKIEST = (
+    "doorbell",
+    "noise",
+    "microphone",
+    "telephone",
+    "overdriven",
+    "doorbell",
+    "noise",
+    "telephone",
+    "room",
+    "doorbell",
+    "microphone",
+)
+"""These lift impostors' scores the most, and each round draws only one, so they get further rounds."""
 STUDIO_TRIES = {
     "quiet": ("quiet", (4, 5, 6)),
     "door": ("door", (4, 5, 6) * 2),
@@ -75,14 +89,19 @@ class Person(NamedTuple):
 def schedule(corpus: Path) -> list[Round]:
     """The cycles' lengths share no factor, so every channel meets every language, length and direction."""
     languages = sorted({folder.name[:2] for folder in corpus.glob("dev/words/*")})
-    columns = languages, SCHEDULE, (3, 2, 3, 4, 3), (3, 3, 3, 5, 3, 3, 7), (False, False, True)
-    rows = list(islice(zip(*map(cycle, columns), strict=False), 5 * len(SCHEDULE)))
+
+    def cycled(channels: Sequence[str], times: int) -> list[tuple[Any, ...]]:
+        columns = languages, channels, (3, 2, 3, 4, 3), (3, 3, 3, 5, 3, 3, 7), (False, False, True)
+        return list(islice(zip(*map(cycle, columns), strict=False), times * len(channels)))
+
+    rows = cycled(SCHEDULE, 5)
     rows += [("ar", "own device", 3, 3, False, ALIKE)] * 16 + [("rv", "own device", 1, 3, False, STUDIO)] * 2
     rows += [
         (language, "elsewhere", 3, 3, backwards)
         for backwards in (False, False, True)
         for language in languages
     ]
+    rows += cycled(RISKIEST, 2)
     return [Round(seed, *row) for seed, row in enumerate(rows)]
 
 

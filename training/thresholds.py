@@ -26,7 +26,9 @@ LOOK_ALIKES = {"standard": 0.015, "strict": 0.002}
 """In quiet and at the door. The limits are 0.03 and 0.006."""
 CAUTION = {"builtin": 3.0, "campplus": 1.5}
 """Aim at this many times fewer, as other voices may be closer. The built-in encoder knows these words."""
-STEPS, SHARPNESS, DECAY = 200, 4, 4e-3
+STEPS, SHARPNESS = 200, 4
+DECAY = {"builtin": 0.03, "campplus": 0.01}
+"""With less, the descent learns these few channels, and lets impostors in through those left out."""
 SPEAKER_FOLDS, ROUND_FOLDS = 3, 3
 
 
@@ -53,7 +55,7 @@ def voice_score(table: Table, scorer: str, among: Array) -> WeightedSum:
         threshold = np.logaddexp.reduce(SHARPNESS * tails) / SHARPNESS
         rise = np.exp(SHARPNESS * (tails - threshold)) @ [values[trials].mean(axis=0) for trials in tops]
         at_stake = 1 - np.tanh(threshold - shifted[owners]) ** 2
-        shifts -= at_stake.mean() * rise - at_stake @ values[owners] / len(owners) + DECAY * shifts
+        shifts -= at_stake.mean() * rise - at_stake @ values[owners] / len(owners) + DECAY[scorer] * shifts
     shifts /= scale
     moved = {
         name: round(score.weights[name] + shift, 2)
@@ -63,16 +65,20 @@ def voice_score(table: Table, scorer: str, among: Array) -> WeightedSum:
 
 
 def left_out_scores(table: Table, scorer: str, fitted: WeightedSum) -> Array:
-    """Each trial under weights that were fitted without its owner, phrase, room and microphone."""
+    """Each trial under weights and a threshold that were fitted without its owner, phrase and channel.
+
+    The scores are shifted, so that every such threshold falls on that of the `fitted` score.
+    """
     scores, speakers = table.best(table.at_endings(fitted)), np.unique(table.owner[table.speakers == WORDS])
+    threshold = _worst_tail(table, scores, table.impostor, "standard")
     for fold, rounds in product(range(SPEAKER_FOLDS), range(ROUND_FOLDS)):
         people = speakers[fold::SPEAKER_FOLDS]
         # Seeds alternate between the languages, so rounds are left out in pairs.
         owned, unheard = np.isin(table.owner, people), table.seed // 2 % ROUND_FOLDS == rounds
         among = (table.speakers != WORDS) | ~(owned | np.isin(table.speaker, people) | unheard)
-        scores[owned & unheard] = table.best(table.at_endings(voice_score(table, scorer, among)))[
-            owned & unheard
-        ]
+        refitted = table.best(table.at_endings(voice_score(table, scorer, among)))
+        shift = threshold - _worst_tail(table, refitted, among, "standard")
+        scores[owned & unheard] = refitted[owned & unheard] + shift
     return scores
 
 
@@ -89,7 +95,7 @@ def thresholds_of(table: Table, scores: Array, left_out: Array, caution: float) 
     """For each level, for `learning`, and for a `near` miss."""
     levels, rise = {}, rise_of(table, left_out)
     for level, rate in STRANGERS.items():
-        worst = max(tail(scores[trials], share) for trials, share in _limits(table, table.impostor, level))
+        worst = _worst_tail(table, scores, table.impostor, level)
         levels[level] = max(worst, tail(left_out[table.impostor & (table.speakers != ALIKE)], rate))
     for level in ("relaxed", "standard"):
         levels[level] += rise * np.log(caution)
@@ -128,6 +134,10 @@ def _visits(table: Table, among: Array, scores: Array) -> Array:
     ):
         groups.setdefault(tuple(key), []).append(score)
     return np.array([pair for tries in groups.values() for pair in permutations(tries[:5], 2)])
+
+
+def _worst_tail(table: Table, scores: Array, among: Array, level: str) -> float:
+    return max(tail(scores[trials], share) for trials, share in _limits(table, among, level))
 
 
 def _limits(table: Table, among: Array, level: str) -> list[tuple[Array, float]]:
