@@ -109,7 +109,7 @@ def test_a_full_set_keeps_its_odd_one_out():
 def missed(owner_store):
     """A voice much like the owner's has just been refused."""
     rig = Rig(owner_store, near_misses=KEEPING, access={"owner": Access(security="strict")})
-    rig.hear(speak(voice="en-us+m2", take=3))
+    rig.hear(speak(voice="en+m4", take=3))
     assert rig.opened == []
     return rig.decisions[-1]
 

@@ -13,7 +13,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edgevoice.engines import appraise, load_digit_checker, load_engine
-from edgevoice.engines.fused.encoder import WEIGHTS
+from edgevoice.engines.fused.encoder import SPEECH, WEIGHTS, shipped_encoder
+from edgevoice.engines.fused.phrase.alignment import levels_db
 from edgevoice.engines.protocol import Standing
 from edgevoice.pipeline import FrontEnd, Verifier, speech_in, utterances_in, verify
 from edgevoice.settings import Settings
@@ -249,7 +250,7 @@ def test_bench_times_an_enrolled_user(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("scorer", "least_quiet", "least"), [("builtin", 2 / 3, 0.5), ("campplus", 0.9, 0.75)]
+    ("scorer", "least_quiet", "least"), [("builtin", 5 / 6, 2 / 3), ("campplus", 0.9, 0.75)]
 )
 def test_real_owners_enter_and_nobody_else(trials, request, scorer, least_quiet, least):
     if scorer == "campplus":
@@ -265,6 +266,15 @@ def test_real_owners_enter_and_nobody_else(trials, request, scorer, least_quiet,
     assert np.mean([*owners.values()]) >= least
     assert len(others) > 200
     assert not any(others)
+
+
+def test_the_encoder_hears_a_fluent_sentence_as_speech(corpus):
+    gauges = []
+    for path in sorted(corpus.glob("studio/sentences/*/*-01.flac")):
+        audio = read(path)
+        rows = shipped_encoder().encode(audio)
+        gauges.append(rows[levels_db(audio, len(rows)) > -12, SPEECH].mean())
+    assert np.mean(gauges) > 0.9
 
 
 def test_an_hour_of_talk_neither_opens_nor_locks_out(trials, corpus):
