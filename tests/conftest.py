@@ -7,6 +7,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+# As the command does before it loads numpy, which here is too late. More threads round differently.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
 pytest.register_assert_rewrite("fixtures")
 pytest_plugins = [f"fixtures.{path.stem}" for path in sorted(Path(__file__).parent.glob("fixtures/[!_]*.py"))]
 
