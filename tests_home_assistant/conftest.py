@@ -35,7 +35,7 @@ from fixtures.stores import run_cli, take_files
 from fixtures.voices import *
 assert run_cli("enroll", "Zo\\u00eb", *take_files(Path()), "--store", "store").status == 0
 cast = ("owner", PHRASE, OWNER), ("stranger", PHRASE, STRANGER), ("guest", OTHER_PHRASE, GUEST)
-Path("alike0").write_bytes(pcm(speak(PHRASE, "en-us+m2", 3), hiss(0.5)))
+Path("alike0").write_bytes(pcm(speak(PHRASE, "en+m4", 3), hiss(0.5)))
 for who, text, voice in cast:
     for take in range(3, 11):
         Path(f"{who}{take - 3}").write_bytes(pcm(speak(text, voice, take), hiss(0.5)))
