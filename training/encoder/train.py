@@ -1,6 +1,5 @@
 """The encoder's training loop. It uses a GPU if there is one, and resumes from its checkpoint."""
 
-import os
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -11,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils.data import DataLoader
 
+from edgevoice.adapters.workers import usable_cores
 from training.encoder import losses
 from training.encoder.batches import Batch, Batches
 from training.encoder.network import EMBEDDING, Encoder, Layer
@@ -82,7 +82,7 @@ def train(split: Path, checkpoint: Path, cycles: Sequence[int], seed: int) -> tu
             part.load_state_dict(state)
     compiled, started, recent = torch.compile(learner), monotonic() - 60 * minutes, []
     left = range(first + 1, steps + 1)
-    drawn = DataLoader(batches, None, sampler=left, num_workers=(os.cpu_count() or 1) - 1)
+    drawn = DataLoader(batches, None, sampler=left, num_workers=usable_cores() - 1)
     for step, (torch_seed, batch) in zip(left, drawn, strict=True):
         torch.manual_seed(torch_seed)
         margin = torch.tensor(MARGIN * min(1, step / cycles[0] / 0.4), device=device)
